@@ -1,0 +1,2 @@
+//! The tlpha agent and command line.
+fn main() {}

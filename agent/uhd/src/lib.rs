@@ -1,0 +1,1 @@
+//! USRPs through libuhd, loaded at run time.

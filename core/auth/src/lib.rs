@@ -1,0 +1,1 @@
+//! Authentication methods and the model file.

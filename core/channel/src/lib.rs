@@ -1,0 +1,1 @@
+//! Simulated radio channels, devices and attackers.

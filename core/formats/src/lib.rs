@@ -1,0 +1,1 @@
+//! Capture files to CSI frames, and back.

@@ -1,0 +1,1 @@
+//! IQ recordings: SigMF and raw samples.

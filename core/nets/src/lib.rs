@@ -1,0 +1,1 @@
+//! The papers' networks in burn, their kernels and their training.

@@ -1,0 +1,3 @@
+//! IQ samples to CSI frames, and back.
+
+pub mod upper;

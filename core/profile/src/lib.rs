@@ -1,0 +1,1 @@
+//! The default method: a statistical profile of each device.

@@ -1,0 +1,1 @@
+//! Physical-layer authentication from channel state information.
