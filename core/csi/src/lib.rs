@@ -4,6 +4,7 @@
 
 mod frame;
 mod layout;
+pub mod protocol;
 pub mod random;
 
 pub use frame::{ASSUMED_FRAME_RATE_HZ, DeviceId, Frame, UpperLayer};

@@ -1,0 +1,129 @@
+//! How devices are learned. A model keeps the settings that made it.
+
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+
+use super::{OutOfRange, check_range};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "&'static str")]
+pub enum Method {
+    #[default]
+    TpNet,
+}
+
+impl Method {
+    pub const ALL: [Self; 1] = [Self::TpNet];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::TpNet => "tp-net",
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("there is no method '{0}'; the methods are {all}", all = Method::ALL.map(Method::name).join(", "))]
+pub struct UnknownMethod(String);
+
+impl FromStr for Method {
+    type Err = UnknownMethod;
+
+    fn from_str(name: &str) -> Result<Self, UnknownMethod> {
+        let known = Self::ALL.into_iter().find(|method| method.name().eq_ignore_ascii_case(name));
+        known.ok_or_else(|| UnknownMethod(name.into()))
+    }
+}
+
+impl TryFrom<String> for Method {
+    type Error = UnknownMethod;
+
+    fn try_from(name: String) -> Result<Self, UnknownMethod> {
+        name.parse()
+    }
+}
+
+impl From<Method> for &'static str {
+    fn from(method: Method) -> Self {
+        method.name()
+    }
+}
+
+impl fmt::Display for Method {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(self.name())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SwdaWeights {
+    Uniform,
+    Normal,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub enum Augmentation {
+    #[default]
+    None,
+    /// Weighted means of θ neighbouring frames.
+    Swda { theta: u32, weights: SwdaWeights },
+    /// Halves swapped among η neighbouring frames.
+    Bsda { eta: u32 },
+}
+
+impl Augmentation {
+    /// The choices by name, each over `neighbours` frames.
+    pub fn choices(neighbours: u32) -> [(&'static str, Self); 4] {
+        [
+            ("none", Self::None),
+            ("swda-uniform", Self::Swda { theta: neighbours, weights: SwdaWeights::Uniform }),
+            ("swda-normal", Self::Swda { theta: neighbours, weights: SwdaWeights::Normal }),
+            ("bsda", Self::Bsda { eta: neighbours }),
+        ]
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub method: Method,
+    pub seed: u64,
+    /// Whether each chain's gain, timing and phase are removed first. Only the papers' presets turn it off.
+    pub align: bool,
+    /// Passes over the frames. Without it, each method takes what it needs for the amount of data.
+    pub epochs: Option<u32>,
+    pub augmentation: Augmentation,
+    /// Layers left alone in fine-tuning, counted from the input. Without it, all but the last.
+    pub frozen_layers: Option<u32>,
+    /// The share of genuine frames that may be refused, for methods that set a threshold.
+    pub false_alarm_budget: f32,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            method: Method::default(),
+            seed: 0,
+            align: true,
+            epochs: None,
+            augmentation: Augmentation::None,
+            frozen_layers: None,
+            false_alarm_budget: 0.01,
+        }
+    }
+}
+
+impl Settings {
+    pub fn check(&self) -> Result<(), OutOfRange> {
+        check_range("the number of epochs", self.epochs.unwrap_or(1), 1.0, 100_000.0)?;
+        check_range("the false-alarm budget", self.false_alarm_budget, 1e-6, 0.5)?;
+        match self.augmentation {
+            Augmentation::None => Ok(()),
+            Augmentation::Swda { theta, .. } => check_range("SWDA's θ", theta, 2.0, 100.0),
+            Augmentation::Bsda { eta } => check_range("BSDA's η", eta, 2.0, 16.0),
+        }
+    }
+}
