@@ -1,1 +1,18 @@
-//! The papers' networks in burn, their kernels and their training.
+//! The papers' networks as burn modules, the fused kernels that run them, and one steppable training loop.
+
+mod architecture;
+mod error;
+mod frozen;
+mod layer;
+mod loss;
+mod network;
+mod optimizer;
+mod plan;
+mod stock;
+mod tensors;
+mod trainer;
+
+pub use architecture::{Architecture, NetworkConfig};
+pub use error::NetworkError;
+pub use network::{Execution, Network, Weights};
+pub use trainer::{Dataset, StepReport, TrainSettings, Trainer};
