@@ -1,8 +1,12 @@
 //! The papers' networks as burn modules, the fused kernels that run them, and one steppable training loop.
 
 mod architecture;
+#[cfg(test)]
+mod checks;
 mod error;
+mod fast;
 mod frozen;
+mod kernels;
 mod layer;
 mod loss;
 mod network;

@@ -1,13 +1,14 @@
 //! A network with fixed weights: building it, saving it and running it.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rand::RngExt;
 use tlpha_csi::random::{Generator, generator};
 
 use crate::architecture::{Cell, NetworkConfig, Operation};
 use crate::error::NetworkError;
+use crate::fast::{Fast, Folded};
 use crate::layer::{Features, Layer, Moments};
 use crate::plan::{LayerPlan, Role, plan_layers};
 use crate::stock::Stock;
@@ -34,7 +35,19 @@ pub enum Execution {
 impl Execution {
     /// Runs a layer as training does, with batch norm on the batch's own moments.
     pub(crate) fn forward_training(self, layer: &Layer, features: Features) -> (Features, Option<Moments>) {
-        layer.forward(features, &Stock { training: true })
+        self.forward(layer, features, None)
+    }
+
+    fn forward(
+        self,
+        layer: &Layer,
+        features: Features,
+        folded: Option<&OnceLock<Folded>>,
+    ) -> (Features, Option<Moments>) {
+        match self {
+            Self::Stock => layer.forward(features, &Stock { training: folded.is_none() }),
+            _ => layer.forward(features, &Fast { threads: self == Self::Fast, folded }),
+        }
     }
 }
 
@@ -42,11 +55,12 @@ impl Execution {
 #[derive(Debug)]
 pub(crate) struct FixedLayer {
     pub layer: Layer,
+    folded: OnceLock<Folded>,
 }
 
 impl FixedLayer {
     pub fn new(layer: Layer) -> Arc<Self> {
-        Arc::new(Self { layer })
+        Arc::new(Self { layer, folded: OnceLock::new() })
     }
 }
 
@@ -172,7 +186,7 @@ impl Network {
     pub(crate) fn infer(&self, inputs: Vec<f32>, depth: usize) -> Features {
         let shape = self.layers[0].layer.plan.input().batch_shape(inputs.len() / self.input_length());
         self.layers[..depth].iter().fold(vec![tensor(inputs, shape)], |features, fixed| {
-            fixed.layer.forward(features, &Stock { training: false }).0
+            self.execution.forward(&fixed.layer, features, Some(&fixed.folded)).0
         })
     }
 }

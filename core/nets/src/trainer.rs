@@ -7,6 +7,7 @@ use tlpha_csi::random::{Generator, generator, index};
 
 use crate::error::{NetworkError, check_range};
 use crate::frozen::FrozenFeatures;
+use crate::kernels::release_spare_buffers;
 use crate::layer::{Layer, Moments};
 use crate::loss::{balancing_weights, cross_entropy};
 use crate::network::{FixedLayer, Network, all_finite};
@@ -200,6 +201,12 @@ impl Trainer {
                 norm.moments = pool_moments(measured);
             }
         }
+    }
+}
+
+impl Drop for Trainer {
+    fn drop(&mut self) {
+        release_spare_buffers();
     }
 }
 

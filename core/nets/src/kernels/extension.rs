@@ -1,0 +1,113 @@
+//! Makes the kernels operations of burn's flex backend, with their gradients.
+
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use burn::backend::autodiff::checkpoint::base::Checkpointer;
+use burn::backend::autodiff::checkpoint::strategy::CheckpointStrategy;
+use burn::backend::autodiff::grads::Gradients;
+use burn::backend::autodiff::ops::{Backward, Ops, OpsKind};
+use burn::backend::flex::FlexTensor;
+use burn::backend::tensor::FloatTensor;
+use burn::backend::{Autodiff, Backend, Dispatch, Flex, TensorMetadata, backend_extension};
+use burn::tensor::Tensor;
+
+use super::buffer::{Buffer, slice};
+use super::{Block, Pool, Recurrence};
+
+/// An operation on `N` contiguous tensors, of which the first is the data and the rest are weights.
+pub(super) trait Kernel<const N: usize>: Debug + Send + 'static {
+    type Saved: Debug + Send + Sync;
+
+    fn forward(&self, inputs: [&[f32]; N]) -> (FlexTensor, Self::Saved);
+    /// The gradient of each input. Unless `to_input`, the first goes unread.
+    fn backward(&self, inputs: [&[f32]; N], saved: &Self::Saved, gradient: &[f32], to_input: bool) -> [Buffer; N];
+}
+
+#[backend_extension(Flex, Autodiff)]
+trait Fused: Backend {
+    fn block(
+        input: FloatTensor<Self>,
+        kernel: FloatTensor<Self>,
+        gain: FloatTensor<Self>,
+        shift: FloatTensor<Self>,
+        block: Block,
+    ) -> FloatTensor<Self>;
+    fn pool(input: FloatTensor<Self>, pool: Pool) -> FloatTensor<Self>;
+    fn recurrence(gates: FloatTensor<Self>, recurrent: FloatTensor<Self>, recurrence: Recurrence) -> FloatTensor<Self>;
+}
+
+pub(crate) fn block(block: Block, input: Tensor<4>, kernel: Tensor<4>, [gain, shift]: [Tensor<1>; 2]) -> Tensor<4> {
+    let (input, kernel) = (input.into_dispatch(), kernel.into_dispatch());
+    Tensor::from_dispatch(Dispatch::block(input, kernel, gain.into_dispatch(), shift.into_dispatch(), block))
+}
+
+pub(crate) fn pool(pool: Pool, input: Tensor<4>) -> Tensor<4> {
+    Tensor::from_dispatch(Dispatch::pool(input.into_dispatch(), pool))
+}
+
+pub(crate) fn recurrence(recurrence: Recurrence, gates: Tensor<4>, recurrent: Tensor<2>) -> Tensor<4> {
+    Tensor::from_dispatch(Dispatch::recurrence(gates.into_dispatch(), recurrent.into_dispatch(), recurrence))
+}
+
+/// A backend that can run any [`Kernel`].
+trait Runs: Backend {
+    fn run<K: Kernel<N>, const N: usize>(kernel: K, inputs: [FloatTensor<Self>; N]) -> FloatTensor<Self>;
+}
+
+impl<B: Runs> Fused for B {
+    fn block(
+        input: FloatTensor<B>,
+        kernel: FloatTensor<B>,
+        gain: FloatTensor<B>,
+        shift: FloatTensor<B>,
+        block: Block,
+    ) -> FloatTensor<B> {
+        B::run(block, [input, kernel, gain, shift])
+    }
+
+    fn pool(input: FloatTensor<B>, pool: Pool) -> FloatTensor<B> {
+        B::run(pool, [input])
+    }
+
+    fn recurrence(gates: FloatTensor<B>, recurrent: FloatTensor<B>, recurrence: Recurrence) -> FloatTensor<B> {
+        B::run(recurrence, [gates, recurrent])
+    }
+}
+
+impl Runs for Flex {
+    fn run<K: Kernel<N>, const N: usize>(kernel: K, inputs: [FlexTensor; N]) -> FlexTensor {
+        kernel.forward(inputs.map(|input| input.to_contiguous()).each_ref().map(slice)).0
+    }
+}
+
+impl<C: CheckpointStrategy> Runs for Autodiff<Flex, C> {
+    fn run<K: Kernel<N>, const N: usize>(kernel: K, inputs: [FloatTensor<Self>; N]) -> FloatTensor<Self> {
+        let nodes = inputs.each_ref().map(|input| input.node());
+        let inputs = inputs.map(|input| input.primitive().to_contiguous());
+        let (output, saved) = kernel.forward(inputs.each_ref().map(slice));
+        match KernelBackward(kernel).prepare::<C>(nodes).compute_bound().stateful() {
+            OpsKind::Tracked(operation) => operation.finish(Arc::new((inputs, saved)), output),
+            OpsKind::UnTracked(operation) => operation.finish(output),
+        }
+    }
+}
+
+#[derive(Debug)]
+struct KernelBackward<K>(K);
+
+impl<K: Kernel<N>, const N: usize> Backward<Flex, N> for KernelBackward<K> {
+    type State = Arc<([FlexTensor; N], K::Saved)>;
+
+    fn backward(self, operation: Ops<Self::State, N>, gradients: &mut Gradients, _: &mut Checkpointer) {
+        let (inputs, saved) = &*operation.state;
+        let gradient = gradients.consume::<Flex>(&operation.node).to_contiguous();
+        let to_input = operation.parents[0].is_some();
+        let results = self.0.backward(inputs.each_ref().map(slice), saved, slice(&gradient), to_input);
+        for ((parent, input), result) in operation.parents.iter().zip(inputs).zip(results) {
+            if let Some(parent) = parent {
+                gradients.register::<Flex>(parent.id, result.into_tensor(input.shape()));
+            }
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! Fused kernels, each written once over `fearless_simd` and exposed to burn as a backend extension.
+//!
+//! Maps are channels-last and vectors run across channels, so no sum's order depends on the vector width.
+//! No product is fused with a sum unless it is exact, because wasm cannot fuse. Together these make every
+//! result the same to the bit on every target.
+#![allow(unsafe_code)]
+
+mod adam;
+mod axis;
+mod block;
+mod buffer;
+mod convolution;
+mod epilogue;
+mod extension;
+mod lanes;
+mod matrix;
+mod pool;
+mod recurrence;
+mod split;
+mod winograd;
+
+pub(crate) use adam::{ADAM_FLOOR, Adam};
+pub(crate) use block::Block;
+pub(crate) use buffer::release_spare_buffers;
+pub(crate) use convolution::Convolution;
+pub(crate) use extension::{block, pool, recurrence};
+pub(crate) use pool::Pool;
+pub(crate) use recurrence::Recurrence;
