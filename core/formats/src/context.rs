@@ -1,17 +1,20 @@
 //! What every reader shares: options, the report, and the layouts and ids seen so far.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use serde::{Deserialize, Serialize};
-use tlpha_csi::{ASSUMED_FRAME_RATE_HZ, DeviceId, Frame, Layout};
+use tlpha_csi::{ASSUMED_FRAME_RATE_HZ, Complex32, DeviceId, Frame, Layout};
 
-use crate::{FormatError, ReadOptions, limits::MAX_LAYOUTS};
+use crate::{
+    FormatError, ReadOptions,
+    limits::MAX_LAYOUTS,
+    mac::{self, Sender},
+};
 
 pub(crate) const CUT_OFF: &str = "cut-off record";
 pub(crate) const DAMAGED: &str = "stretch of damaged or unknown bytes";
+pub(crate) const NO_INDICES: &str =
+    "the file has no subcarrier indices, so they are taken as neighbours around the carrier";
 pub(crate) const AMPLITUDES_ONLY: &str = "the values are real, so they are taken as amplitudes with no phase";
 
 /// What a reader left out or assumed, up to the last frame it gave.
@@ -40,6 +43,11 @@ impl Report {
         }
     }
 
+    /// The counts as one line, such as `cut-off record (1)`.
+    pub fn skipped_text(&self) -> String {
+        self.skipped.iter().map(|(reason, count)| format!("{reason} ({count})")).collect::<Vec<_>>().join(", ")
+    }
+
     pub(crate) fn note_assumed_rate(&mut self) {
         self.note(&format!("the file has no times, so {ASSUMED_FRAME_RATE_HZ} frames a second is assumed"));
     }
@@ -50,7 +58,8 @@ pub(crate) struct Context {
     pub report: Report,
     /// The id of frames that have none of their own.
     pub file_id: DeviceId,
-    layouts: BTreeSet<Arc<Layout>>,
+    /// Keyed by spacing too: VHT80 and HE20 have the same indices.
+    layouts: BTreeMap<(Layout, Option<u64>), Arc<Layout>>,
     last_layout: Option<Arc<Layout>>,
     last_mac: Option<([u8; 6], DeviceId)>,
 }
@@ -63,7 +72,7 @@ impl Context {
             options: options.clone(),
             report: Report::default(),
             file_id: stem.into(),
-            layouts: BTreeSet::new(),
+            layouts: BTreeMap::new(),
             last_layout: None,
             last_mac: None,
         }
@@ -78,21 +87,31 @@ impl Context {
         tx: usize,
     ) -> Result<Arc<Layout>, FormatError> {
         if let Some(last) = &self.last_layout
-            && (last.rx(), last.tx(), last.subcarriers()) == (rx, tx, subcarriers)
+            && (last.rx(), last.tx(), last.spacing_hz(), last.subcarriers()) == (rx, tx, spacing_hz, subcarriers)
         {
             return Ok(last.clone());
         }
-        let wanted = Layout::new(subcarriers.to_vec(), spacing_hz, rx, tx)?;
+        let wanted = (Layout::new(subcarriers.to_vec(), spacing_hz, rx, tx)?, spacing_hz.map(f64::to_bits));
         let layout = match self.layouts.get(&wanted) {
             Some(known) => known.clone(),
             None => {
                 FormatError::check_limit("the number of layouts", self.layouts.len() as u64 + 1, MAX_LAYOUTS as u64)?;
-                let layout = Arc::new(wanted);
-                self.layouts.insert(layout.clone());
+                let layout = Arc::new(wanted.0.clone());
+                self.layouts.insert(wanted, layout.clone());
                 layout
             }
         };
         Ok(self.last_layout.insert(layout).clone())
+    }
+
+    /// A frame claimed by `sender`, or else by the file.
+    pub fn frame(&mut self, time_s: f64, sender: Option<Sender>, layout: Arc<Layout>, values: Vec<Complex32>) -> Frame {
+        let id = match sender {
+            Some(sender) => self.mac_id(sender.mac),
+            None => self.file_id.clone(),
+        };
+        let sequence = sender.and_then(|sender| sender.sequence).map(u64::from);
+        Frame { sequence, ..Frame::new(time_s, id, layout, values) }
     }
 
     pub fn mac_id(&mut self, mac: [u8; 6]) -> DeviceId {
@@ -104,26 +123,12 @@ impl Context {
 
     /// An id given as text: a MAC address in its one spelling, the file's name for an empty one.
     pub fn text_id(&mut self, text: &str) -> DeviceId {
-        match parse_mac(text.as_bytes()) {
+        match mac::parse(text.as_bytes()) {
             Some(mac) => self.mac_id(mac),
             None if text.is_empty() => self.file_id.clone(),
             None => text.into(),
         }
     }
-}
-
-/// Six hexadecimal pairs, between colons or hyphens.
-pub(crate) fn parse_mac(text: &[u8]) -> Option<[u8; 6]> {
-    let text: &[u8; 17] = text.try_into().ok()?;
-    let digit = |byte: u8| char::from(byte).to_digit(16);
-    let mut mac = [0; 6];
-    for (byte, group) in mac.iter_mut().zip(text.chunks(3)) {
-        if !matches!(group.get(2), None | Some(b':' | b'-')) {
-            return None;
-        }
-        *byte = (digit(group[0])? * 16 + digit(group[1])?) as u8;
-    }
-    Some(mac)
 }
 
 /// The layout that every one of `frames` has, for the formats that hold only one.

@@ -11,6 +11,12 @@ pub enum FormatError {
     /// The input holds no CSI; the text says what it seems to hold.
     #[error("not a CSI capture: {0}")]
     NotCsi(String),
+    /// The format was recognised, but nothing in it could be used; the text counts what was skipped.
+    #[error("no CSI frames were found{0}")]
+    NoFrames(String),
+    /// A live stream keeps sending bytes that hold no frame. Reading may go on.
+    #[error("bytes arrive, but no CSI does; check the baud rate and the firmware. Skipped: {0}")]
+    Stalled(String),
     #[error("the file is damaged: {0}")]
     Damaged(String),
     /// A valid file that cannot be read as it stands; the text says what to do.
@@ -27,7 +33,7 @@ pub enum FormatError {
     #[error("{0}")]
     BadOption(String),
     #[error("this recording has format version {found}, and this tlpha reads up to {supported}; update tlpha")]
-    NewerRecording { found: u16, supported: u16 },
+    NewerRecording { found: u32, supported: u32 },
     #[error("cannot write these frames: {0}")]
     Unwritable(&'static str),
     #[error(transparent)]
@@ -35,6 +41,14 @@ pub enum FormatError {
 }
 
 impl FormatError {
+    /// Whether a live stream can be read on after this: it timed out, or has given nothing useful for a while.
+    pub fn is_transient(&self) -> bool {
+        match self {
+            Self::Io(error) => matches!(error.kind(), io::ErrorKind::TimedOut | io::ErrorKind::WouldBlock),
+            other => matches!(other, Self::Stalled(_)),
+        }
+    }
+
     pub(crate) fn check_limit(what: &str, amount: u64, limit: u64) -> Result<(), Self> {
         if amount > limit { Err(Self::OverLimit { what: format!("{what}, {amount},"), limit }) } else { Ok(()) }
     }

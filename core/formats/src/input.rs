@@ -2,9 +2,14 @@
 
 use std::io::{self, Read};
 
-use crate::context::{CUT_OFF, DAMAGED, Report};
+use crate::{
+    context::{CUT_OFF, DAMAGED, Report},
+    limits::MAX_LINE_BYTES,
+};
 
 const READ_BYTES: usize = 256 << 10;
+/// Four times the longest ESP32 line, so that a wrong baud rate shows soon.
+const LIVE_LINE_BYTES: usize = 16 << 10;
 
 pub(crate) struct Input {
     source: Box<dyn Read + Send>,
@@ -13,7 +18,7 @@ pub(crate) struct Input {
     end: usize,
     ended: bool,
     /// Bytes beyond the current record may not have been sent yet.
-    live: bool,
+    pub live: bool,
 }
 
 impl Input {
@@ -53,6 +58,27 @@ impl Input {
         Ok(())
     }
 
+    /// The next line that is not empty, ended by CR, LF or the end of the stream.
+    ///
+    /// An endless line comes in pieces, which no reader takes for a frame.
+    pub fn line(&mut self) -> io::Result<Option<&[u8]>> {
+        let longest = if self.live { LIVE_LINE_BYTES } else { MAX_LINE_BYTES };
+        let mut searched = 0;
+        loop {
+            let bytes = self.peek(searched + 1)?;
+            match memchr::memchr2(b'\n', b'\r', &bytes[searched..]).map(|offset| searched + offset) {
+                Some(0) => self.start += 1,
+                Some(length) => return Ok(Some(self.advance(length))),
+                None if bytes.is_empty() => return Ok(None),
+                None if bytes.len() == searched || bytes.len() > longest => {
+                    let length = bytes.len();
+                    return Ok(Some(self.advance(length)));
+                }
+                None => searched = bytes.len(),
+            }
+        }
+    }
+
     /// The next whole record, passing over damage to the next place where a record starts.
     ///
     /// `measure` gets at least `header_bytes`, and gives the record's length, which is no less, if they start one.
@@ -87,8 +113,14 @@ impl Input {
             if whole && (live || bytes.len() == length || starts_record(&bytes[length..])) {
                 return Ok(Some(self.advance(length)));
             }
-            // No record follows this one. If one starts inside it, this one lost its end.
-            match (1..length.min(bytes.len())).find(|&offset| starts_record(&bytes[offset..])) {
+            // No record follows this one. If one starts inside it, this one lost its end. Values can look like
+            // a header by chance, so a whole record yields only to one that is itself followed by a record.
+            let bytes = self.peek(2 * length + header_bytes)?;
+            let ends_well = |rest: &[u8]| rest.is_empty() || starts_record(rest);
+            let is_confirmed = |rest: &[u8]| measure(rest).and_then(|length| rest.get(length..)).is_some_and(ends_well);
+            let starts_here =
+                |&offset: &usize| starts_record(&bytes[offset..]) && (!whole || is_confirmed(&bytes[offset..]));
+            match (1..length.min(bytes.len())).find(starts_here) {
                 Some(offset) => self.start += offset,
                 None if whole => return Ok(Some(self.advance(length))),
                 None => self.start = self.end,

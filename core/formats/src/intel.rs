@@ -16,6 +16,7 @@ use crate::{
         Endian::{Big, Little},
         Input, field,
     },
+    mac,
     tones::{GROUPED_20, GROUPED_40, SPACING_HZ},
 };
 
@@ -28,7 +29,11 @@ const SHORTEST_BYTES: usize = PREFIX_BYTES + 10;
 const GROUPS: usize = 30;
 const RATE_FLAG_40_MHZ: u16 = 0x800;
 
-fn packed_bytes(rx: usize, tx: usize) -> usize {
+pub(crate) fn subcarriers(rate_flags: u16) -> &'static [i16] {
+    if rate_flags & RATE_FLAG_40_MHZ == 0 { &GROUPED_20 } else { &GROUPED_40 }
+}
+
+pub(crate) fn packed_bytes(rx: usize, tx: usize) -> usize {
     (GROUPS * (rx * tx * 16 + 3)).div_ceil(8)
 }
 
@@ -65,24 +70,22 @@ impl IntelReader {
 
 impl Reader for IntelReader {
     fn next_frame(&mut self, context: &mut Context) -> Result<Option<Frame>, FormatError> {
-        let mut sender = None;
+        let mut last_packet = None;
         while let Some(record) = self.input.record(SHORTEST_BYTES, measure, &mut context.report)? {
             let body = &record[PREFIX_BYTES..];
+            let skipped: u64 = context.report.skipped.values().sum();
             if record[2] == PACKET {
-                sender = (body.len() >= 24).then(|| (field(body, 10), Little.u16(body, 22) >> 4));
+                last_packet = mac::sender(body).map(|sender| (sender, skipped));
                 continue;
             }
+            // With damage between them, the packet may belong to a report that was lost.
+            let sender = last_packet.filter(|&(_, skipped_then)| skipped_then == skipped).map(|(sender, _)| sender);
             let (rx, tx) = (usize::from(body[8]), usize::from(body[9]));
-            let subcarriers = if Little.u16(body, 18) & RATE_FLAG_40_MHZ == 0 { &GROUPED_20 } else { &GROUPED_40 };
+            let subcarriers = subcarriers(Little.u16(body, 18));
             let layout = context.layout(subcarriers, Some(SPACING_HZ), rx, tx)?;
-            let id = match sender {
-                Some((mac, _)) => context.mac_id(mac),
-                None => context.file_id.clone(),
-            };
             let values = unpack(&body[REPORT_HEADER_BYTES..], rx, tx, body[15]);
-            let mut frame = Frame::new(self.clock.seconds(Little.u32(body, 0)), id, layout, values);
+            let mut frame = context.frame(self.clock.seconds(Little.u32(body, 0)), sender, layout, values);
             frame.rssi_dbm = total_rssi_dbm(field(body, 10), body[14]);
-            frame.sequence = sender.map(|(_, sequence)| sequence.into());
             return Ok(Some(frame));
         }
         Ok(None)

@@ -20,5 +20,7 @@ pub const INFLATION_FREE_BYTES: u64 = 128 << 20;
 pub const GATHER_BLOCK_BYTES: usize = 128 << 20;
 /// A compressed array is inflated anew for each such block, at most this often.
 pub const MAX_GATHER_PASSES: u64 = 16;
-/// A MAT v7.3 file, and the array in it, are held in memory whole.
+/// An array of a MAT v7.3 file is held in memory whole.
 pub const MAX_HDF5_BYTES: u64 = 1 << 30;
+/// The text ids of a MAT file are held in memory too.
+pub const MAX_MAT_ID_CHARACTERS: u64 = 32 << 20;

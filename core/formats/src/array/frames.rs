@@ -13,8 +13,9 @@ use super::{
 use crate::{
     FormatError,
     capture::Reader,
-    context::{CUT_OFF, Context},
+    context::{AMPLITUDES_ONLY, CUT_OFF, Context, NO_INDICES},
     limits::{GATHER_BLOCK_BYTES, MAX_GATHER_PASSES},
+    nexmon::packet::Bins,
 };
 
 /// Frames stored one after another are read this much at a time, to stay in cache.
@@ -86,19 +87,22 @@ pub(super) struct ArrayReader {
 }
 
 /// Each subcarrier's index and its position along the axis, in ascending order of index.
-fn subcarriers(count: u64, given: Option<&Array>, context: &mut Context) -> Result<Vec<(i16, usize)>, FormatError> {
+fn subcarriers(count: u64, companions: &Companions, context: &mut Context) -> Result<Vec<(i16, usize)>, FormatError> {
     let count = i16::try_from(count).map_err(|_| LayoutError::IndexRange)?;
-    let indices: Vec<i16> = if let Some(given) = given {
+    let indices: Vec<i16> = if let Some(given) = &companions.subcarrier {
         let mut column = given.column("subcarrier", count as u64, false)?;
         let mut next_index = || match column.next_number()? {
             index if index.fract() == 0.0 => Ok(index as i16),
             index => Err(FormatError::Damaged(format!("`subcarrier` holds {index}, which is not a whole number"))),
         };
         (0..count).map(|_| next_index()).collect::<Result<_, _>>()?
+    } else if let Some(bins) = Bins::for_count(count as usize).filter(|_| companions.nexmon && !context.options.raw) {
+        context.report.note("`csi_buff` is taken as Nexmon's: in FFT order, with null and junk bins to leave out");
+        return Ok(bins.kept.indices.iter().copied().zip(bins.kept.positions.iter().copied()).collect());
     } else if context.options.fft_order {
         (0..count).map(|bin| if bin < count - count / 2 { bin } else { bin - count }).collect()
     } else {
-        context.report.note("the file has no subcarrier indices, so they are taken as neighbours around the carrier");
+        context.report.note(NO_INDICES);
         (0..count).map(|position| position - count / 2).collect()
     };
     let mut subcarriers: Vec<_> = indices.into_iter().zip(0..).collect();
@@ -112,7 +116,7 @@ impl ArrayReader {
         let size = |axis| usize::try_from(length(axis)).unwrap_or(usize::MAX);
         // Checks the sizes as stored, before any bin is left out.
         Layout::centred(size(Axis::Subcarrier), None, size(Axis::Rx), size(Axis::Tx))?;
-        let subcarriers = subcarriers(length(Axis::Subcarrier), companions.subcarrier.as_ref(), context)?;
+        let subcarriers = subcarriers(length(Axis::Subcarrier), companions, context)?;
         let indices: Vec<i16> = subcarriers.iter().map(|&(index, _)| index).collect();
         let layout = context.layout(&indices, None, size(Axis::Rx), size(Axis::Tx))?;
 
@@ -152,7 +156,7 @@ impl ArrayReader {
             FormatError::check_limit(what, storage.frames, frames_per_block as u64 * MAX_GATHER_PASSES)?;
         }
         if !csi.is_complex() && axes.position(Axis::Part).is_none() {
-            context.report.note(crate::context::AMPLITUDES_ONLY);
+            context.report.note(AMPLITUDES_ONLY);
         }
         if companions.time.is_none() {
             context.report.note_assumed_rate();

@@ -39,7 +39,7 @@ pub(crate) struct Array {
 }
 
 impl Array {
-    fn count(&self) -> u64 {
+    pub fn count(&self) -> u64 {
         self.shape.iter().fold(1, |count, &length| count.saturating_mul(length))
     }
 
@@ -102,7 +102,7 @@ impl Column {
 pub(crate) type Variables = BTreeMap<String, Result<Array, FormatError>>;
 
 /// The name of the array that holds the CSI.
-fn choose(variables: &Variables, context: &Context) -> Result<String, FormatError> {
+pub(crate) fn choose(variables: &Variables, context: &Context) -> Result<String, FormatError> {
     let names = list(&variables.keys().collect::<Vec<_>>());
     if let Some(wanted) = &context.options.variable {
         let missing = || FormatError::BadOption(format!("there is no variable {wanted:?}; the file has: {names}"));
@@ -139,8 +139,12 @@ pub(crate) fn open_variables(
     let name = choose(&variables, context)?;
     let csi = variables.remove(&name).expect("the name was chosen among the variables")?;
     let mut companion = |name: &str| variables.remove(name).transpose();
-    let companions =
-        Companions { id: companion("id")?, time: companion("time")?, subcarrier: companion("subcarrier")? };
+    let companions = Companions {
+        id: companion("id")?,
+        time: companion("time")?,
+        subcarrier: companion("subcarrier")?,
+        nexmon: name == "csi_buff",
+    };
     let shape = &csi.shape;
     let exchange = Axes::exchange(shape.len());
     // Other people's arrays are named `csi` too, and a few antennas before many subcarriers gives them away.
@@ -148,6 +152,7 @@ pub(crate) fn open_variables(
         && exchange.length(Axis::Subcarrier, shape) <= 4
         && shape.iter().skip(2).any(|&length| length >= 30);
     let declared = exchange_order && name == "csi" && (2..=4).contains(&shape.len()) && !foreign;
+    let declared = declared || (companions.nexmon && shape.len() == 2);
     open_array(csi, declared.then_some(exchange), companions, context)
 }
 
@@ -156,6 +161,8 @@ pub(crate) struct Companions {
     id: Option<Array>,
     time: Option<Array>,
     subcarrier: Option<Array>,
+    /// The array has the name that Nexmon's MATLAB reader gives it.
+    nexmon: bool,
 }
 
 pub(crate) fn open_array(
