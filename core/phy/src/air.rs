@@ -7,7 +7,7 @@ use std::f64::consts::TAU;
 
 use rustfft::FftPlanner;
 use tlpha_csi::{
-    Complex32,
+    Complex32, Frame,
     random::{self, Generator},
 };
 
@@ -85,6 +85,14 @@ impl Link {
         responses
     }
 
+    /// How far the frame's values are from this link's channel: see [`estimation_error`].
+    pub fn estimation_error(&self, frame: &Frame) -> f32 {
+        let (subcarriers, spacing_hz) = (frame.layout.subcarriers(), frame.layout.spacing_hz().unwrap_or(f64::NAN));
+        let frequencies_hz: Vec<f64> =
+            subcarriers.iter().map(|&subcarrier| f64::from(subcarrier) * spacing_hz).collect();
+        estimation_error(&frame.values, &self.responses(&frequencies_hz), subcarriers)
+    }
+
     /// What each receive antenna hears of `burst`, which has one vector per transmit antenna. It starts
     /// [`MARGIN_SAMPLES`] before the burst, and has no noise.
     pub fn carry(&self, burst: &[Vec<Complex32>]) -> Vec<Vec<Complex32>> {
@@ -147,7 +155,11 @@ impl Air {
 
     /// Appends `burst` as heard over `link`, at a random carrier phase. Returns how many samples that added.
     pub fn send(&mut self, link: &Link, burst: &[Vec<Complex32>]) -> usize {
-        let heard = link.carry(burst);
+        self.append(&link.carry(burst))
+    }
+
+    /// Like `send`, for what a link has already carried.
+    pub fn append(&mut self, heard: &[Vec<Complex32>]) -> usize {
         assert_eq!(heard.len(), self.samples.len(), "the link and the air have the same receive antennas");
         let phase = Complex32::cis(random::complex_normal(&mut self.generator).arg());
         let length = heard.first().map_or(0, Vec::len);

@@ -1,4 +1,4 @@
-//! Finds the end of a short training field by its period of 16 samples, and measures the DC offset on the way.
+//! Finds a preamble by its repetitions, and measures the DC offset on the way.
 //!
 //! Each period's mean is removed first, so DC cannot look periodic. The trigger is the *end* of periodicity,
 //! so a steady tone never fires it.
@@ -7,9 +7,23 @@ use num_complex::Complex64;
 use tlpha_csi::Complex32;
 
 pub const PERIOD: usize = 16;
-const WINDOW_PERIODS: usize = 6;
-/// The correlation of a field at an SNR of -2.7 dB. Noise passes it in about one window in 50,000.
-const THRESHOLD: f64 = 0.35;
+
+/// One kind of repetition to watch for.
+pub struct Pattern {
+    pub lag_periods: usize,
+    window_periods: usize,
+    /// The least correlation.
+    threshold: f64,
+    /// The first long training symbol starts at most this long before the trigger.
+    pub samples_behind: usize,
+}
+
+/// The short training field, down to an SNR of -2.7 dB. Noise passes in about one window in 50,000.
+const SHORT_FIELD: Pattern = Pattern { lag_periods: 1, window_periods: 6, threshold: 0.35, samples_behind: 112 };
+/// Wi-Fi's long training field, for packets whose start is lost under another or was cut by a recorder's squelch.
+/// The threshold lies well above the 0.25 that cyclic prefixes give.
+pub const LONG_FIELD: Pattern = Pattern { lag_periods: 4, window_periods: 4, threshold: 0.6, samples_behind: 224 };
+const PATTERNS: [&Pattern; 2] = [&SHORT_FIELD, &LONG_FIELD];
 /// How far back the strongest correlation is looked for, once periodicity has ended.
 const REMEMBERED_PERIODS: usize = 16;
 /// Variation this far below a constant input is rounding.
@@ -64,8 +78,8 @@ impl DcTracker {
 
 #[derive(Clone, Default)]
 struct Antenna {
-    /// The last period, without its mean.
-    previous: [Complex32; PERIOD],
+    /// A ring of the latest periods, without their means.
+    earlier: [[Complex32; PERIOD]; LONG_FIELD.lag_periods],
     dc: DcTracker,
 }
 
@@ -80,99 +94,138 @@ fn sum(mut values: [Complex32; PERIOD]) -> Complex32 {
     values[0]
 }
 
+#[inline(always)]
+fn by_parts(value: Complex32, re: f32, im: f32) -> Complex32 {
+    Complex32::new(value.re * re, value.im * im)
+}
+
+/// Σ new·conj(old).
+#[inline(always)]
+fn correlate(new: &[Complex32; PERIOD], old: &[Complex32; PERIOD]) -> Complex32 {
+    let direct = sum(std::array::from_fn(|n| by_parts(new[n], old[n].re, old[n].im)));
+    let crossed = sum(std::array::from_fn(|n| by_parts(new[n], old[n].im, old[n].re)));
+    Complex32::new(direct.re + direct.im, crossed.im - crossed.re)
+}
+
+/// One period's energy, and its correlation at each pattern's lag, summed over antennas.
+#[derive(Clone, Copy, Default)]
+struct Measures {
+    energy: f32,
+    correlations: [Complex32; PATTERNS.len()],
+}
+
 impl Antenna {
-    /// The period's correlation with the one before, and its energy.
-    fn step(&mut self, period: &[Complex32; PERIOD]) -> (Complex32, f32) {
+    fn measure(&mut self, period: &[Complex32; PERIOD], number: usize, total: &mut Measures) {
         let mean = sum(*period) / PERIOD as f32;
         let centred = period.map(|sample| sample - mean);
-        let by_parts = |a: Complex32, re: f32, im: f32| Complex32::new(a.re * re, a.im * im);
         let squares = sum(centred.map(|sample| by_parts(sample, sample.re, sample.im)));
-        let old = &self.previous;
-        let direct = sum(std::array::from_fn(|n| by_parts(centred[n], old[n].re, old[n].im)));
-        let crossed = sum(std::array::from_fn(|n| by_parts(centred[n], old[n].im, old[n].re)));
-        self.previous = centred;
         let energy = squares.re + squares.im;
         self.dc.update(mean, energy);
-        if energy <= ROUNDING * mean.norm_sqr() {
-            return (Complex32::ZERO, 0.0);
+        if energy > ROUNDING * mean.norm_sqr() {
+            total.energy += energy;
+            for (total, pattern) in total.correlations.iter_mut().zip(PATTERNS) {
+                *total +=
+                    correlate(&centred, &self.earlier[number.wrapping_sub(pattern.lag_periods) % self.earlier.len()]);
+            }
         }
-        (Complex32::new(direct.re + direct.im, crossed.im - crossed.re), energy)
+        self.earlier[number % self.earlier.len()] = centred;
     }
 }
 
 /// A possible packet.
 pub struct Trigger {
-    /// Known only up to whole turns per period.
+    pub pattern: &'static Pattern,
+    /// Known only up to whole turns per lag of the pattern.
     pub frequency_rad_per_sample: f32,
     pub dc: Vec<Complex32>,
 }
 
 #[derive(Default)]
-struct Window {
-    /// Rings, indexed by `periods`.
-    correlations: [Complex32; REMEMBERED_PERIODS],
-    energies: [f32; REMEMBERED_PERIODS],
-    periods: usize,
-    periodic_run: u32,
+struct History {
+    /// A ring, indexed by `latest`.
+    periods: [Measures; REMEMBERED_PERIODS],
+    latest: usize,
+    /// For how many periods each pattern has held.
+    runs: [u32; PATTERNS.len()],
 }
 
-impl Window {
-    fn slots(&self, age: usize) -> impl Iterator<Item = usize> {
-        (age..age + WINDOW_PERIODS).map(|age| self.periods.wrapping_sub(age) % REMEMBERED_PERIODS)
+impl History {
+    #[inline(always)]
+    fn window(&self, pattern: &Pattern, age: usize) -> impl Iterator<Item = &Measures> {
+        (0..pattern.window_periods)
+            .map(move |back| &self.periods[self.latest.wrapping_sub(age + back) % REMEMBERED_PERIODS])
     }
 
-    fn correlation(&self, age: usize) -> Complex64 {
-        let sum: Complex32 = self.slots(age).map(|slot| self.correlations[slot]).sum();
+    #[inline(always)]
+    fn correlation(&self, kind: usize, age: usize) -> Complex64 {
+        let sum: Complex32 = self.window(PATTERNS[kind], age).map(|period| period.correlations[kind]).sum();
         Complex64::new(sum.re.into(), sum.im.into())
     }
 
-    fn energy(&self, age: usize) -> f64 {
-        self.slots(age).map(|slot| self.energies[slot]).sum::<f32>().into()
+    #[inline(always)]
+    fn energy(&self, pattern: &Pattern, age: usize) -> f64 {
+        self.window(pattern, age).map(|period| period.energy).sum::<f32>().into()
+    }
+
+    /// Whether this kind of pattern has just ended.
+    #[inline(always)]
+    fn ended(&mut self, kind: usize) -> bool {
+        let pattern = PATTERNS[kind];
+        let least = pattern.threshold.powi(2) * self.energy(pattern, 0) * self.energy(pattern, pattern.lag_periods);
+        if self.correlation(kind, 0).norm_sqr() > least {
+            self.runs[kind] = self.runs[kind].saturating_add(1);
+            return false;
+        }
+        std::mem::take(&mut self.runs[kind]) >= 2
+    }
+
+    /// By the strongest recent window.
+    fn frequency_rad_per_sample(&self, kind: usize) -> f32 {
+        let pattern = PATTERNS[kind];
+        let ages = 0..=(pattern.window_periods + 2).min(REMEMBERED_PERIODS - pattern.window_periods);
+        let strongest =
+            ages.map(|age| self.correlation(kind, age)).max_by(|a, b| a.norm_sqr().total_cmp(&b.norm_sqr()));
+        strongest.unwrap_or_default().arg() as f32 / (pattern.lag_periods * PERIOD) as f32
     }
 }
 
 pub struct Detector {
     antennas: Vec<Antenna>,
-    window: Window,
+    history: History,
 }
 
 impl Detector {
     pub fn new(antennas: usize) -> Self {
-        Self { antennas: vec![Antenna::default(); antennas], window: Window::default() }
+        Self { antennas: vec![Antenna::default(); antennas], history: History::default() }
     }
 
     /// Forgets the recent samples, after some were skipped. The DC offset is kept.
     pub fn restart(&mut self) {
-        self.window = Window::default();
-        self.antennas.iter_mut().for_each(|antenna| antenna.previous = Default::default());
+        self.history = History::default();
+        self.antennas.iter_mut().for_each(|antenna| antenna.earlier = Default::default());
     }
 
     /// The mean power per antenna in the latest window.
     pub fn power(&self) -> f32 {
-        self.window.energy(0) as f32 / (WINDOW_PERIODS * PERIOD * self.antennas.len()) as f32
+        self.history.energy(&SHORT_FIELD, 0) as f32 / (SHORT_FIELD.window_periods * PERIOD * self.antennas.len()) as f32
     }
 
     /// Moves `cursor` on by whole periods, until a trigger or `end`.
     pub fn search(&mut self, samples: &[Vec<Complex32>], cursor: &mut usize, end: usize) -> Option<Trigger> {
-        let window = &mut self.window;
+        let history = &mut self.history;
         while *cursor + PERIOD <= end {
-            let (mut correlation, mut energy) = (Complex32::ZERO, 0.0);
+            history.latest = history.latest.wrapping_add(1);
+            let mut measures = Measures::default();
             for (antenna, samples) in self.antennas.iter_mut().zip(samples) {
-                let step = antenna.step(samples[*cursor..].first_chunk().expect("`end` lies within the samples"));
-                (correlation, energy) = (correlation + step.0, energy + step.1);
+                let period = samples[*cursor..].first_chunk().expect("`end` lies within the samples");
+                antenna.measure(period, history.latest, &mut measures);
             }
+            history.periods[history.latest % REMEMBERED_PERIODS] = measures;
             *cursor += PERIOD;
-            window.periods = window.periods.wrapping_add(1);
-            window.correlations[window.periods % REMEMBERED_PERIODS] = correlation;
-            window.energies[window.periods % REMEMBERED_PERIODS] = energy;
-
-            if window.correlation(0).norm_sqr() > THRESHOLD * THRESHOLD * window.energy(0) * window.energy(1) {
-                window.periodic_run = window.periodic_run.saturating_add(1);
-            } else if std::mem::take(&mut window.periodic_run) >= 2 {
-                let recent = (0..=REMEMBERED_PERIODS - WINDOW_PERIODS).map(|age| window.correlation(age));
-                let strongest = recent.max_by(|a, b| a.norm_sqr().total_cmp(&b.norm_sqr())).unwrap_or_default();
+            if let Some(kind) = [history.ended(0), history.ended(1)].into_iter().position(|ended| ended) {
                 return Some(Trigger {
-                    frequency_rad_per_sample: strongest.arg() as f32 / PERIOD as f32,
+                    pattern: PATTERNS[kind],
+                    frequency_rad_per_sample: history.frequency_rad_per_sample(kind),
                     dc: self.antennas.iter().map(|antenna| antenna.dc.offset()).collect(),
                 });
             }

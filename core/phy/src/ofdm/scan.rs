@@ -23,6 +23,7 @@ const LARGEST_VALUE: f32 = 1e10;
 const WASTE_ALLOWANCE: usize = 500_000;
 /// Two triggers whose locks lie this close have found the same packet.
 const SAME_PACKET_SAMPLES: u64 = 160;
+const SAME_FREQUENCY_RAD_PER_SAMPLE: f32 = 1e-3;
 
 /// What became of a lock. Lengths count from its `start`.
 pub enum Attempt<Packet> {
@@ -71,7 +72,8 @@ pub struct Scanner<D> {
     /// A trigger at the cursor, and the samples it needs from there.
     pending: Option<(Trigger, usize)>,
     wasted_samples: usize,
-    last_counted: Option<u64>,
+    /// The first sample and the frequency of the latest packet that was counted.
+    last_counted: Option<(u64, f32)>,
 }
 
 impl<D: Decoder> Scanner<D> {
@@ -120,6 +122,7 @@ impl<D: Decoder> Scanner<D> {
         self.samples.fill(vec![Complex32::ZERO; SAMPLES_BEFORE_TRIGGER]);
         self.cursor = SAMPLES_BEFORE_TRIGGER;
         self.detector = Detector::new(self.samples.len());
+        self.last_counted = None;
         packets
     }
 
@@ -174,7 +177,14 @@ impl<D: Decoder> Scanner<D> {
             received: received.saturating_sub(lock.start),
             time_s: first_sample as f64 / self.sample_rate_hz,
         };
-        let new = self.last_counted.is_none_or(|last| last.abs_diff(first_sample) > SAME_PACKET_SAMPLES);
+        let same = self.last_counted.filter(|(last, _)| last.abs_diff(first_sample) <= SAME_PACKET_SAMPLES);
+        let repeats = |(last, frequency): (u64, f32)| {
+            last == first_sample && (frequency - lock.frequency_rad_per_sample).abs() < SAME_FREQUENCY_RAD_PER_SAMPLE
+        };
+        if same.is_some_and(repeats) {
+            return None;
+        }
+        let new = same.is_none();
         match self.decoder.decode(&capture) {
             Attempt::Wait(length) => return Some(lock.start + length - self.cursor),
             Attempt::Nothing => return None,
@@ -195,7 +205,7 @@ impl<D: Decoder> Scanner<D> {
                 self.skip_to(lock.start + length);
             }
         }
-        self.last_counted = Some(first_sample);
+        self.last_counted = Some((first_sample, lock.frequency_rad_per_sample));
         None
     }
 

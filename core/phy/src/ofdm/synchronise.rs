@@ -6,7 +6,7 @@ use rustfft::{Fft, FftPlanner};
 use tlpha_csi::Complex32;
 
 use super::{
-    detect::{PERIOD, SHORT_TRAINING_SAMPLES, Trigger},
+    detect::{LONG_FIELD, PERIOD, SHORT_TRAINING_SAMPLES, Trigger},
     energy, fill_phasors, inner_product,
 };
 
@@ -14,17 +14,14 @@ pub const LONG_GUARD: usize = 32;
 /// From a packet's first sample to its first long training symbol.
 pub const LEAD_SAMPLES: usize = SHORT_TRAINING_SAMPLES + LONG_GUARD;
 const SEARCH_SAMPLES: usize = 512;
-/// The first long symbol is looked for at this many positions, from `SEARCH_BEHIND` before the trigger.
+/// The first long symbol is looked for at this many positions.
 const SEARCH_LAGS: usize = 256;
-const SEARCH_BEHIND: usize = 112;
-pub const SAMPLES_BEFORE_TRIGGER: usize = SEARCH_BEHIND + LEAD_SAMPLES;
-pub const SAMPLES_AFTER_TRIGGER: usize = SEARCH_SAMPLES - SEARCH_BEHIND;
+pub const SAMPLES_BEFORE_TRIGGER: usize = LONG_FIELD.samples_behind + LONG_GUARD;
+pub const SAMPLES_AFTER_TRIGGER: usize = SEARCH_SAMPLES;
 /// The least height of the correlation's peak, in units of what noise of the same power gives on average.
 const LEAST_PEAK: f32 = 4.5;
 /// The least correlation between the two long symbols.
 const LEAST_LIKENESS: f32 = 0.3;
-/// The stretch of the short field that refines the frequency. Its start is left out, since amplifiers settle there.
-const SETTLED_SHORT_SAMPLES: usize = 8 * PERIOD;
 
 /// Where a packet is, in time and frequency.
 pub struct Lock {
@@ -56,14 +53,14 @@ pub struct Synchroniser {
     symbol_samples: usize,
     /// The conjugate spectrum of the long symbol, scaled so that correlating with it keeps the power of noise.
     template: Vec<Complex32>,
-    /// The detector cannot tell frequencies apart that differ by whole turns per period. This many are tried each way.
-    spare_turns: i32,
+    max_frequency_rad_per_sample: f32,
     forward: Arc<dyn Fft<f32>>,
     inverse: Arc<dyn Fft<f32>>,
 }
 
 impl Synchroniser {
-    pub fn new(long_symbol: &[Complex32], spare_turns: i32) -> Self {
+    /// Frequency offsets are searched up to `max_offset_subcarriers` either way.
+    pub fn new(long_symbol: &[Complex32], max_offset_subcarriers: f32) -> Self {
         let mut planner = FftPlanner::new();
         let (forward, inverse) = (planner.plan_fft_forward(SEARCH_SAMPLES), planner.plan_fft_inverse(SEARCH_SAMPLES));
         let scale = 1.0 / (energy(long_symbol).sqrt() * SEARCH_SAMPLES as f32);
@@ -71,27 +68,35 @@ impl Synchroniser {
         template.resize(SEARCH_SAMPLES, Complex32::ZERO);
         forward.process(&mut template);
         template.iter_mut().for_each(|value| *value = value.conj() * scale);
-        Self { symbol_samples: long_symbol.len(), template, spare_turns, forward, inverse }
+        let max_frequency_rad_per_sample = TAU * max_offset_subcarriers / long_symbol.len() as f32;
+        Self { symbol_samples: long_symbol.len(), template, max_frequency_rad_per_sample, forward, inverse }
     }
 
     /// `None` if no long training field lies near `position`.
     pub fn lock(&self, samples: &[Vec<Complex32>], position: usize, trigger: &Trigger) -> Option<Lock> {
-        let (from, symbol) = (position - SEARCH_BEHIND, self.symbol_samples);
-        let mut frequency = trigger.frequency_rad_per_sample;
-        let mut spectra = corrected(samples, &trigger.dc, from, SEARCH_SAMPLES, frequency);
+        let (from, symbol) = (position - trigger.pattern.samples_behind, self.symbol_samples);
+        let trigger_lag = trigger.pattern.lag_periods * PERIOD;
+        if ![PERIOD, symbol].contains(&trigger_lag) {
+            return None;
+        }
+        let mut spectra = corrected(samples, &trigger.dc, from, SEARCH_SAMPLES, trigger.frequency_rad_per_sample);
+        let local_powers = self.local_powers(&spectra);
         self.forward.process(&mut spectra);
-        let candidates = (-self.spare_turns..=self.spare_turns).map(|turns| {
-            let powers = self.correlate(&spectra, turns);
-            let (lag, peak) = powers.iter().copied().enumerate().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
-            (peak, lag, turns, powers)
-        });
-        let (peak, lag, turns, powers) = candidates.max_by(|a, b| a.0.total_cmp(&b.0))?;
-        let start = from + lag;
-        frequency += turns as f32 * TAU / PERIOD as f32;
 
-        let short_from = start - LONG_GUARD - SETTLED_SHORT_SAMPLES;
-        let short = corrected(samples, &trigger.dc, short_from, SETTLED_SHORT_SAMPLES, frequency);
-        frequency += repetition(&short, SETTLED_SHORT_SAMPLES, 2 * PERIOD).arg() / (2 * PERIOD) as f32;
+        // The detector cannot tell frequencies apart that differ by whole turns per lag, so each is tried.
+        let frequency = |turns: i32| trigger.frequency_rad_per_sample + turns as f32 * TAU / trigger_lag as f32;
+        let reach = trigger_lag as i32 / 2;
+        let turns =
+            (-reach..reach).filter(|&turns| turns == 0 || frequency(turns).abs() <= self.max_frequency_rad_per_sample);
+        let candidates = turns.map(|turns| {
+            let powers = self.correlate(&spectra, turns * (SEARCH_SAMPLES / trigger_lag) as i32);
+            let heights = powers.iter().zip(&local_powers).map(|(power, local)| power / local).zip(0..);
+            let (peak, lag) = heights.fold((0.0, 0), |best, next| if next.0 > best.0 { next } else { best });
+            (peak, lag, frequency(turns), powers)
+        });
+        let (_, lag, mut frequency, powers) =
+            candidates.filter(|found| found.0 > LEAST_PEAK).max_by(|a, b| a.0.total_cmp(&b.0))?;
+        let start = from + lag;
 
         // Half of the guard repeats too, and the symbols' last samples may hold an early echo of what follows.
         let long_samples = 2 * symbol + 8;
@@ -99,7 +104,7 @@ impl Synchroniser {
         let (likeness, power) = (repetition(&long, long_samples, symbol), energy(&long) / long_samples as f32);
         frequency += likeness.arg() / symbol as f32;
 
-        let found = peak > LEAST_PEAK * power && likeness.norm() > LEAST_LIKENESS * power * (symbol + 8) as f32;
+        let found = likeness.norm() > LEAST_LIKENESS * power * (symbol + 8) as f32;
         let at_delay = |slot: usize| powers.get((lag + slot).wrapping_sub(LONG_GUARD)).copied().unwrap_or(0.0);
         found.then(|| Lock {
             start,
@@ -109,9 +114,26 @@ impl Synchroniser {
         })
     }
 
+    /// At each lag, the power under both long symbols, summed over antennas. Without dividing by it, the end of a
+    /// stronger packet would outscore a weaker one's training.
+    fn local_powers(&self, antennas: &[Complex32]) -> Vec<f32> {
+        let mut sums = [0.0; SEARCH_SAMPLES + 1];
+        for samples in antennas.chunks(SEARCH_SAMPLES) {
+            sums[1..].iter_mut().zip(samples).for_each(|(sum, sample)| *sum += sample.norm_sqr());
+        }
+        let mut total = 0.0;
+        sums.iter_mut().for_each(|sum| (total, *sum) = (total + *sum, total + *sum));
+        let (length, rounding) = (2 * self.symbol_samples, total * 1e-5);
+        sums[..SEARCH_LAGS]
+            .iter()
+            .zip(&sums[length..])
+            .map(|(before, after)| (after - before + rounding) / length as f32)
+            .collect()
+    }
+
     /// At each lag, the geometric mean of the matches of both long symbols, summed over antennas.
-    fn correlate(&self, spectra: &[Complex32], turns: i32) -> Vec<f32> {
-        let shift = (turns * (SEARCH_SAMPLES / PERIOD) as i32).rem_euclid(SEARCH_SAMPLES as i32) as usize;
+    fn correlate(&self, spectra: &[Complex32], shift_bins: i32) -> Vec<f32> {
+        let shift = shift_bins.rem_euclid(SEARCH_SAMPLES as i32) as usize;
         let mut matches = spectra.to_vec();
         for spectrum in matches.chunks_mut(SEARCH_SAMPLES) {
             spectrum.rotate_left(shift);

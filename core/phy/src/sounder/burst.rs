@@ -24,8 +24,8 @@ pub const MESSAGE_SYMBOLS: usize = 6;
 /// The subcarriers beyond this stay empty, for the radios' filters and for frequency offsets.
 const EDGE: i16 = 52;
 const PILOTS: [i16; 8] = [-46, -33, -20, -7, 7, 20, 33, 46];
-/// The short training field leaves the frequency open by multiples of 8 subcarriers. Two each way reach ±20.
-const SPARE_TURNS: i32 = 2;
+/// 312 kHz at 2 MS/s, which is 89 ppm at 3.5 GHz.
+const MAX_OFFSET_SUBCARRIERS: f32 = 20.0;
 const VERSION: u8 = 1;
 const MESSAGE_BYTES: usize = 2 + MAX_ID_BYTES + size_of::<u64>() + TAG_BYTES + CHECKSUM_BYTES;
 pub const MESSAGE_BITS: usize = 8 * MESSAGE_BYTES + TAIL_BITS;
@@ -41,7 +41,7 @@ pub struct Tables {
 pub static TABLES: LazyLock<Tables> = LazyLock::new(|| {
     let grid = Grid::new(FFT_SIZE, EDGE, &PILOTS);
     let training = grid.spread((0..).map(|n| Complex32::new(sign(2 * n), sign(2 * n + 1)) * FRAC_1_SQRT_2));
-    let synchroniser = Synchroniser::new(&grid.waveform(&training), SPARE_TURNS);
+    let synchroniser = Synchroniser::new(&grid.waveform(&training), MAX_OFFSET_SUBCARRIERS);
     Tables { mode: Mode::new(&grid, 2, RATE_1_2, 16), grid, training, synchroniser }
 });
 

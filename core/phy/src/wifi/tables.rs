@@ -16,6 +16,8 @@ pub const GUARD: usize = 16;
 pub const SHORT_GUARD: usize = 8;
 pub const SYMBOL_SAMPLES: usize = FFT_SIZE + GUARD;
 pub const SERVICE_BITS: usize = 16;
+/// 500 kHz, which is twice what the standard allows between two stations at 5.8 GHz.
+const MAX_OFFSET_SUBCARRIERS: f32 = 1.6;
 const PILOTS: [i16; 4] = [-21, -7, 7, 21];
 
 /// The HT long training values on subcarriers -28 to 28, without 0. The legacy field is its middle 52.
@@ -73,7 +75,7 @@ pub static LEGACY: LazyLock<Numerology> =
     LazyLock::new(|| Numerology::new(26, LEGACY_RATES.map(|(_, _, bits, puncturing)| (bits, puncturing)), 16));
 pub static HT: LazyLock<Numerology> = LazyLock::new(|| Numerology::new(28, HT_RATES, 13));
 pub static SYNCHRONISER: LazyLock<Synchroniser> =
-    LazyLock::new(|| Synchroniser::new(&LEGACY.grid.waveform(&LEGACY.long_training), 0));
+    LazyLock::new(|| Synchroniser::new(&LEGACY.grid.waveform(&LEGACY.long_training), MAX_OFFSET_SUBCARRIERS));
 
 /// The pilots of a legacy symbol, where SIGNAL is number 0.
 pub fn legacy_pilots(symbol: usize) -> [f32; 4] {
