@@ -8,7 +8,7 @@ use burn::backend::flex::{FlexTensor, Layout};
 use burn::tensor::{DType, Shape};
 use burn_std::{AccessError, AccessPolicy, AllocationController, AllocationProperty, Bytes};
 
-use super::lanes::LANES;
+use super::lanes::{HALF_GROUP, LANES};
 
 /// Each thread keeps at most 512 MiB, and this many buffers of a size.
 const MOST_SPARE_VALUES: usize = 1 << 27;
@@ -65,8 +65,11 @@ impl Buffer {
         let length = values.len() / from * to;
         let mut buffer = if to > from { Self::zeros(length) } else { Self::stale(length) };
         let (from, to) = if from == to { (length, length) } else { (from, to) };
-        for (target, source) in buffer.chunks_exact_mut(to).zip(values.chunks_exact(from)) {
-            target[..from.min(to)].copy_from_slice(&source[..from.min(to)]);
+        let rows = buffer.chunks_exact_mut(to).zip(values.chunks_exact(from));
+        match from.min(to) {
+            // CNN-2 does this for every pixel, and a copy of known length needs no call.
+            HALF_GROUP => rows.for_each(|(target, source)| target[..HALF_GROUP].copy_from_slice(&source[..HALF_GROUP])),
+            kept => rows.for_each(|(target, source)| target[..kept].copy_from_slice(&source[..kept])),
         }
         buffer
     }

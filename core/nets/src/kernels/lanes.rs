@@ -7,6 +7,8 @@ use crate::architecture::Activation;
 
 /// Kernels pad channels to a multiple of this: a cache line, and the widest register.
 pub(super) const LANES: usize = 16;
+/// The fewest channels that a map has, in CNN-2. Average pools work in these.
+pub(super) const HALF_GROUP: usize = 8;
 
 /// One group of channels, in as many registers as that takes.
 pub(super) type Group<S> = f32x16<S>;

@@ -10,38 +10,42 @@ use fearless_simd::prelude::*;
 use super::buffer::Buffer;
 use super::lanes::{LANES, load, store, vectorized};
 
-/// Deeper products go in slices, so that the right operand's panel stays in cache.
-const DEPTH_SLICE: usize = 256;
+/// Deep products go in slices, each with about this many values of the right operand, which then stay in cache.
+const SLICE_VALUES: usize = 8192;
+const LEAST_SLICE_DEPTH: usize = 32;
 
-/// `rows` x `columns` values whose rows start `stride` apart.
+/// A view of `rows` x `columns` values.
 #[derive(Clone, Copy)]
 pub(super) struct Matrix<'a> {
     values: &'a [f32],
     rows: usize,
     columns: usize,
-    stride: usize,
+    /// The distances between rows, and between columns.
+    steps: [usize; 2],
 }
 
 impl<'a> Matrix<'a> {
     pub fn strided(values: &'a [f32], rows: usize, columns: usize, stride: usize) -> Self {
         assert!(rows > 0 && (rows - 1) * stride + columns <= values.len());
-        Self { values, rows, columns, stride }
+        Self { values, rows, columns, steps: [stride, 1] }
     }
 
     pub fn new(values: &'a [f32], rows: usize, columns: usize) -> Self {
         Self::strided(values, rows, columns, columns)
     }
 
-    /// Writes `self` x `right` to `output`.
-    pub fn multiply(self, right: Matrix, output: &mut [f32]) {
-        assert_eq!(self.columns, right.rows);
-        Product { left: self.values, steps: [self.stride, 1], rows: self.rows, right, adds: false }.run(output);
+    pub fn transposed(self) -> Self {
+        Self { rows: self.columns, columns: self.rows, steps: [self.steps[1], self.steps[0]], ..self }
     }
 
-    /// Adds the transpose of `self`, times `right`, to `output`.
-    pub fn add_transposed_product(self, right: Matrix, output: &mut [f32]) {
-        assert_eq!(self.rows, right.rows);
-        Product { left: self.values, steps: [1, self.stride], rows: self.columns, right, adds: true }.run(output);
+    /// Writes `self` x `right` to `output`. The rows of `right` must be whole groups, and not transposed.
+    pub fn multiply(self, right: Matrix, output: &mut [f32]) {
+        Product { left: self, right, adds: false }.run(output);
+    }
+
+    /// Like [`Self::multiply`], but adds to `output`.
+    pub fn add_product(self, right: Matrix, output: &mut [f32]) {
+        Product { left: self, right, adds: true }.run(output);
     }
 }
 
@@ -62,30 +66,30 @@ pub(super) fn transpose_padded(values: &[f32], rows: usize, columns: usize) -> B
 }
 
 struct Product<'a> {
-    left: &'a [f32],
-    /// The left operand's strides between rows, and along the depth.
-    steps: [usize; 2],
-    rows: usize,
+    left: Matrix<'a>,
     right: Matrix<'a>,
     adds: bool,
 }
 
 impl Product<'_> {
     fn run(&self, output: &mut [f32]) {
-        assert!(self.right.columns.is_multiple_of(LANES) && self.rows * self.right.columns <= output.len());
+        let Self { left, right, .. } = self;
+        assert!(left.columns == right.rows && right.steps[1] == 1 && right.columns.is_multiple_of(LANES));
+        assert!(left.rows * right.columns <= output.len());
         vectorized!(simd => self.run_with(simd, output));
     }
 
     #[inline(always)]
     fn run_with<S: Simd>(&self, simd: S, output: &mut [f32]) {
         // Only AVX-512 has the registers for tiles of eight rows.
-        let tall = if S::f32s::LEN == LANES { self.rows / 8 * 8 } else { 0 };
-        let short = self.rows / 4 * 4;
-        for start in (0..self.right.rows).step_by(DEPTH_SLICE) {
-            let depth = start..self.right.rows.min(start + DEPTH_SLICE);
+        let tall = if S::f32s::LEN == LANES { self.left.rows / 8 * 8 } else { 0 };
+        let short = self.left.rows / 4 * 4;
+        let slice = (SLICE_VALUES >> self.right.columns.ilog2()).max(LEAST_SLICE_DEPTH);
+        for start in (0..self.right.rows).step_by(slice) {
+            let depth = start..self.right.rows.min(start + slice);
             self.band::<S, 8, 2>(simd, 0..tall, &depth, output);
             self.band::<S, 4, 2>(simd, tall..short, &depth, output);
-            self.band::<S, 1, 4>(simd, short..self.rows, &depth, output);
+            self.band::<S, 1, 4>(simd, short..self.left.rows, &depth, output);
         }
     }
 
@@ -136,10 +140,11 @@ impl Product<'_> {
             for index in depth {
                 let mut right = [zero; VECTORS];
                 for (vector, right) in right.iter_mut().enumerate() {
-                    *right = load(simd, self.right.values, index * self.right.stride + column(vector));
+                    *right = load(simd, self.right.values, index * self.right.steps[0] + column(vector));
                 }
                 for (row, sums) in sums.iter_mut().enumerate() {
-                    let left = *self.left.get_unchecked((top + row) * self.steps[0] + index * self.steps[1]);
+                    let left =
+                        *self.left.values.get_unchecked((top + row) * self.left.steps[0] + index * self.left.steps[1]);
                     for (sum, &right) in sums.iter_mut().zip(&right) {
                         *sum += right * left;
                     }

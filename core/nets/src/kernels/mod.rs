@@ -14,8 +14,10 @@ mod epilogue;
 mod extension;
 mod lanes;
 mod matrix;
+mod patches;
 mod pool;
 mod recurrence;
+mod second_thread;
 mod split;
 mod winograd;
 

@@ -7,13 +7,11 @@ use fearless_simd::prelude::*;
 use super::buffer::Buffer;
 use super::epilogue::{Affine, Epilogue, Trace};
 use super::extension::Kernel;
-use super::lanes::vectorized;
+use super::lanes::{HALF_GROUP, vectorized};
 use super::split::{Split, share};
 use crate::architecture::{Activation, Window};
 use crate::plan::Extent;
 
-/// Averages run on half groups, for the sake of CNN-2's eight channels.
-const HALF_GROUP: usize = 8;
 /// What pooling costs per value, counted in multiplications.
 const POOL_WORK: usize = 16;
 

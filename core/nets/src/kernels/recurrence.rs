@@ -138,7 +138,7 @@ impl Kernel<2> for Recurrence {
             vectorized!(simd => self.retreat(simd, (step, last_state), &hidden_slope, &mut state_slope, slopes));
             if let Some(last) = last {
                 let slopes = Matrix::strided(slopes, samples, width, self.steps * width);
-                Matrix::new(&last.hidden, samples, units).add_transposed_product(slopes, &mut recurrent_gradient);
+                Matrix::new(&last.hidden, samples, units).transposed().add_product(slopes, &mut recurrent_gradient);
                 slopes.multiply(Matrix::new(&transposed, width, units), &mut hidden_slope);
             }
         }

@@ -3,10 +3,12 @@
 
 use std::ops::Range;
 
+use super::second_thread::both;
+
 /// A piece holds whole samples, and about this many pixels.
 const PIECE_PIXELS: usize = 2048;
-/// Fewer multiplications than this do not repay waking a thread.
-const LEAST_SHARED_WORK: u64 = 1 << 23;
+/// Fewer multiplications than this do not repay a second thread.
+const LEAST_SHARED_WORK: u64 = 1 << 20;
 
 #[derive(Clone, Copy)]
 pub(super) struct Split {
@@ -60,18 +62,6 @@ impl Split {
             _ => unreachable!("each half has its total"),
         }
     }
-}
-
-fn both(threads: bool, first: impl FnOnce(), second: impl FnOnce() + Send) {
-    if threads {
-        #[cfg(not(target_arch = "wasm32"))]
-        return rayon_core::in_place_scope(|scope| {
-            scope.spawn(|_| second());
-            first();
-        });
-    }
-    first();
-    second();
 }
 
 /// The values of `samples`, of `length` each.

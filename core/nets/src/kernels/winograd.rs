@@ -234,7 +234,7 @@ impl<Columns: Axis> Method for Winograd<Columns> {
             vectorized!(simd => Self::to_points(simd, Stage::Output, outputs, gradient, &mut slopes));
             let points = Self::input_points(inputs, input);
             for (point, sums) in packed_gradient.chunks_exact_mut(Self::filter(shape).point_stride()).enumerate() {
-                inputs.matrix(&points, point).add_transposed_product(outputs.matrix(&slopes, point), sums);
+                inputs.matrix(&points, point).transposed().add_product(outputs.matrix(&slopes, point), sums);
             }
             drop(points);
             if let Some(InputGradient { transposed, values }) = &mut input_gradient {
