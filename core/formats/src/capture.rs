@@ -78,6 +78,9 @@ impl Capture {
             return if self.gave_frame { Ok(None) } else { Err(FormatError::NoFrames(detail)) };
         };
         self.gave_frame = true;
+        if !frame.time_s.is_finite() {
+            self.context.report.note("some frames' times are missing or infinite");
+        }
         if self.context.options.label_by_file_name {
             frame.id = self.context.file_id.clone();
         }

@@ -42,6 +42,11 @@ impl Input {
         &self.buffer[self.start - count..self.start]
     }
 
+    /// Takes back the last `count` bytes of the record just given.
+    pub fn retreat(&mut self, count: usize) {
+        self.start -= count;
+    }
+
     /// The buffer grows with the bytes that arrive, never with a length that the input claims.
     fn read_more(&mut self) -> io::Result<()> {
         if self.end == self.buffer.len() {

@@ -21,6 +21,8 @@ const VERSION: u32 = 1;
 const HEADER_BYTES: usize = 12;
 const LAYOUT_MARK: &[u8] = b"TLRL";
 const FRAME_MARK: &[u8] = b"TLRF";
+/// A layout is written again this often, so that damage to it costs no more frames than this.
+const LAYOUT_REPEAT_FRAMES: u64 = 100;
 const MAX_BODY_BYTES: usize = 8 * Layout::MAX_VALUES + MAX_ID_BYTES + 64;
 
 /// Its own type, so that a change to `Layout` cannot change the format.
@@ -49,7 +51,8 @@ struct FrameRecord<'a> {
 /// The upper layer's finding is not kept, because a file cannot vouch for a frame.
 pub struct Recorder<W> {
     output: W,
-    layouts: BTreeMap<(Arc<Layout>, Option<u64>), u32>,
+    /// By layout and spacing: its number, and how many frames have had it.
+    layouts: BTreeMap<(Arc<Layout>, Option<u64>), (u32, u64)>,
     bytes: Vec<u8>,
 }
 
@@ -68,9 +71,8 @@ impl<W: Write> Recorder<W> {
         FormatError::check_limit("the length of an id", frame.id.as_str().len() as u64, MAX_ID_BYTES as u64)?;
         self.bytes.clear();
         let key = (layout.clone(), layout.spacing_hz().map(f64::to_bits));
-        let known = self.layouts.get(&key).copied();
-        let number = known.unwrap_or(self.layouts.len() as u32);
-        if known.is_none() {
+        let (number, frames) = self.layouts.get(&key).copied().unwrap_or((self.layouts.len() as u32, 0));
+        if frames.is_multiple_of(LAYOUT_REPEAT_FRAMES) {
             FormatError::check_limit("the number of layouts", u64::from(number) + 1, MAX_LAYOUTS as u64)?;
             let (rx, tx, subcarriers) = (layout.rx() as u16, layout.tx() as u16, layout.subcarriers().to_vec());
             self.append(
@@ -83,7 +85,7 @@ impl<W: Write> Recorder<W> {
         let record = FrameRecord { layout_number: number, time_s, id: frame.id.as_str(), rssi_dbm, sequence };
         self.append(FRAME_MARK, &record, &frame.values);
         self.output.write_all(&self.bytes)?;
-        self.layouts.insert(key, number);
+        self.layouts.insert(key, (number, frames + 1));
         Ok(())
     }
 
@@ -158,6 +160,9 @@ impl Reader for RecordingReader {
                 self.layouts.fill(None);
             } else if crc32fast::hash(body) != Little.u32(record, 8) {
                 context.report.skip("record with a wrong checksum");
+                // A recording that was continued after a crash starts again inside its cut-off record.
+                let swallowed = memchr::memmem::rfind(body, MAGIC).map_or(0, |start| body.len() - start);
+                self.input.retreat(swallowed);
             } else if record.starts_with(FRAME_MARK) {
                 match decode_frame(body, &self.layouts) {
                     Some(frame) => return Ok(Some(frame)),

@@ -27,8 +27,10 @@ pub struct Timing {
 impl Timing {
     fn add(&mut self, time_s: f64) {
         self.frames += 1;
-        let last_time_s = std::mem::replace(&mut self.last_time_s, Some(time_s).filter(|time_s| time_s.is_finite()));
-        match last_time_s.map(|last_time_s| time_s - last_time_s) {
+        if !time_s.is_finite() {
+            return;
+        }
+        match self.last_time_s.replace(time_s).map(|last_time_s| time_s - last_time_s) {
             Some(step_s) if step_s >= 0.0 && (self.duration_s + step_s).is_finite() => {
                 self.forward_steps += 1;
                 self.duration_s += step_s;

@@ -118,7 +118,11 @@ impl Axes {
         let usual = |axes: &Self| USUAL_COUNTS.contains(&axes.length(Axis::Subcarrier, shape));
         // Frames are taken to outnumber antennas, unless they come first.
         let odd = |axes: &Self| axes.0[0] != Axis::Frame && axes.length(Axis::Frame, shape) <= USUAL_MAX_ANTENNAS;
-        let doubt = |axes: &Self| (odd(axes), !usual(axes));
+        // A lone antenna axis is taken for the receiver's, except in the exchange format's order.
+        let transmit_only = |axes: &Self| {
+            axes.length(Axis::Rx, shape) == 1 && axes.length(Axis::Tx, shape) > 1 && *axes != Self::exchange(4)
+        };
+        let doubt = |axes: &Self| (odd(axes), !usual(axes), transmit_only(axes));
         choices.sort_by_key(doubt);
         let Some(best) = choices.first().cloned() else {
             return Err(FormatError::NotCsi(format!(
@@ -161,16 +165,16 @@ mod tests {
             (&[64, 30, 3], true, "frame,subcarrier,rx"),
             (&[1, 30, 3], true, "frame,subcarrier,rx"),
             (&[1000, 3, 30], true, "frame,rx,subcarrier"),
-            (&[1000, 1, 3, 30], true, "ask 4"),
+            (&[1000, 1, 3, 30], true, "frame,tx,rx,subcarrier"),
             (&[3, 30, 1000], true, "rx,subcarrier,frame"),
             (&[566, 256], true, "frame,subcarrier"),
             (&[500, 90], false, "frame,subcarrier"),
             (&[30, 20_000], true, "subcarrier,frame"),
             (&[30, 1000], true, "ask 2"),
             (&[30, 64], true, "ask 2"),
-            (&[1000, 2, 3, 30], true, "ask 6"),
-            (&[1000, 64, 2], false, "ask 5"),
-            (&[9, 1], false, "ask 1"),
+            (&[1000, 2, 3, 30], true, "ask 4"),
+            (&[1000, 64, 2], false, "ask 4"),
+            (&[52, 1], true, "subcarrier,frame"),
             (&[1000], true, "refuse"),
         ] {
             assert_eq!(inferred(shape, complex), expected, "{shape:?}");

@@ -5,10 +5,11 @@ use base64::Engine;
 use super::blocks::Block;
 use crate::mac;
 
-const GARBLED: &str = "garbled or cut-off CSI line";
+pub(super) const GARBLED: &str = "garbled or cut-off CSI line";
 const MAX_FIELDS: usize = 32;
 
 /// Places among the fields that follow the address. The first is always the signal strength.
+#[derive(PartialEq)]
 struct Dialect {
     fields: usize,
     timestamp: usize,
@@ -18,6 +19,7 @@ struct Dialect {
 const CLASSIC_FIELDS: usize = 19;
 const BANDWIDTH: usize = 4;
 const SECONDARY_CHANNEL: usize = 14;
+const WIFI_6_NOISE_FLOOR: usize = 2;
 const DIALECTS: [Dialect; 5] = [
     // esp-csi's examples, and its console_test before the gains were added.
     Dialect { fields: 21, timestamp: 15, length: 19 },
@@ -29,6 +31,12 @@ const DIALECTS: [Dialect; 5] = [
     Dialect { fields: 11, timestamp: 6, length: 9 },
     Dialect { fields: 9, timestamp: 4, length: 7 },
 ];
+
+/// Whether these places after the address are a dialect's. `classic` has the bandwidth's and secondary channel's.
+pub(super) fn is_dialect(fields: usize, timestamp: usize, length: usize, classic: Option<(usize, usize)>) -> bool {
+    DIALECTS.contains(&Dialect { fields, timestamp, length })
+        && classic == (fields >= CLASSIC_FIELDS).then_some((BANDWIDTH, SECONDARY_CHANNEL))
+}
 
 pub(super) struct Line {
     pub mac: [u8; 6],
@@ -44,10 +52,11 @@ fn unquoted(field: &[u8]) -> &[u8] {
     field.strip_suffix(b"\"").unwrap_or(field)
 }
 
-/// Allows the `.0` that a table gains on its way through pandas.
+/// Allows the `.0` or exponent that a number gains on its way through pandas or a spreadsheet.
 fn integer(field: &[u8]) -> Option<i64> {
     let text = str::from_utf8(unquoted(field)).ok()?;
-    text.parse().ok().or_else(|| text.trim_end_matches('0').strip_suffix(['.', ','])?.parse().ok())
+    let respelled = || text.replace(',', ".").parse::<f64>().ok().filter(|number| number.fract() == 0.0);
+    text.parse().ok().or_else(|| respelled().map(|number| number as i64))
 }
 
 /// Reads whole numbers between commas or spaces.
@@ -106,6 +115,13 @@ impl Line {
         if numbers.len() as i64 != length && !(classic && numbers.len() == 128 && length > 128) {
             return Err(GARBLED);
         }
+        // A classic line that lost fields can have as many as a C5's, but not a noise floor in its place.
+        if !classic && (0..=127).contains(&number(WIFI_6_NOISE_FLOOR)?) {
+            return Err(GARBLED);
+        }
+        // Some firmware prints the counter as a signed number.
+        let timestamp = number(dialect.timestamp)?;
+        let timestamp_us = u32::try_from(timestamp).or(i32::try_from(timestamp).map(i32::cast_unsigned));
         let block = if !numbers.len().is_multiple_of(2) {
             None
         } else if classic {
@@ -119,8 +135,7 @@ impl Line {
             mac,
             counter: fields.get(1).and_then(|field| integer(field)?.try_into().ok()),
             rssi_dbm: number(0)? as f32,
-            // Some firmware prints the counter as a signed number.
-            timestamp_us: number(dialect.timestamp)? as u32,
+            timestamp_us: timestamp_us.map_err(|_| GARBLED)?,
             block: block.ok_or("CSI line with an unknown set of subcarriers")?,
         })
     }

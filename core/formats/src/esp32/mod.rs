@@ -1,6 +1,7 @@
 //! The serial output of an ESP32 that runs ESP32-CSI-Tool or esp-csi: `CSI_DATA` lines among log lines.
 
 mod blocks;
+mod header;
 mod line;
 
 use std::collections::VecDeque;
@@ -8,20 +9,32 @@ use std::collections::VecDeque;
 use memchr::memmem::{self, Finder};
 use tlpha_csi::{Complex32, Frame};
 
-use self::{blocks::Block, line::Line};
+use self::{blocks::Block, header::Rearranged, line::Line};
 use crate::{FormatError, capture::Reader, clock::WrappingClock, context::Context, input::Input, tones::Selection};
 
 const MARK: &[u8] = b"CSI_DATA";
+const HEADER_WORD: &[u8] = b"local_timestamp";
 /// A live stream says so after this many bytes without a frame: more than an ESP32's boot messages.
 const STALL_BYTES: usize = 16 << 10;
 
+/// Terminals and scripts put a time or a colour before a line. More than this is the remains of another line.
+const LONGEST_PREFIX_BYTES: usize = 80;
+
+/// Whether more lists end in `text` than lines start in it.
+fn is_followed_by_remains(text: &[u8]) -> bool {
+    let ends = memchr::memchr_iter(b']', text).count();
+    ends > 1 && ends > memmem::find_iter(text, MARK).count()
+}
+
 pub(crate) fn recognises(head: &[u8]) -> bool {
-    memmem::find(head, MARK).is_some()
+    let has = |word| memmem::find(head, word).is_some();
+    has(MARK) || (has(HEADER_WORD) && has(b"first_word"))
 }
 
 pub(crate) struct Esp32Reader {
     input: Input,
     mark: Finder<'static>,
+    rearranged: Option<Rearranged>,
     decoder: Decoder,
     ready: VecDeque<Frame>,
     bytes_since_frame: usize,
@@ -62,6 +75,7 @@ impl Esp32Reader {
         Self {
             input,
             mark: Finder::new(MARK),
+            rearranged: None,
             decoder: Decoder::default(),
             ready: VecDeque::new(),
             bytes_since_frame: 0,
@@ -71,20 +85,31 @@ impl Esp32Reader {
 
 impl Reader for Esp32Reader {
     fn next_frame(&mut self, context: &mut Context) -> Result<Option<Frame>, FormatError> {
+        let live = self.input.live;
         while self.ready.is_empty() {
-            if self.input.live && self.bytes_since_frame > STALL_BYTES {
+            if live && self.bytes_since_frame > STALL_BYTES {
                 self.bytes_since_frame = 0;
                 return Err(FormatError::Stalled(context.report.skipped_text()));
             }
             let Some(line) = self.input.line()? else { break };
             self.bytes_since_frame = self.bytes_since_frame.saturating_add(line.len());
-            let mut marks = self.mark.find_iter(line).peekable();
-            let before = &line[..marks.peek().copied().unwrap_or(line.len())];
-            if memmem::find(before, b"local_timestamp").is_some() || line.trim_ascii().is_empty() {
+            if line.trim_ascii().is_empty() {
                 continue;
             }
+            if memchr::memchr(b'[', line).is_none() && memmem::find(line, HEADER_WORD).is_some() {
+                self.rearranged = if live { None } else { Rearranged::from_header(line)? };
+                continue;
+            }
+            if let Some(rearranged) = &mut self.rearranged {
+                self.ready.extend(self.decoder.decode(rearranged.restore(line)?.as_bytes(), context)?);
+                continue;
+            }
+            let mut marks = self.mark.find_iter(line).peekable();
+            let before = &line[..marks.peek().copied().unwrap_or(line.len())];
             if marks.peek().is_none() {
                 context.report.skip(if line.is_ascii() { "line without CSI" } else { "line of unreadable bytes" });
+            } else if before.len() > LONGEST_PREFIX_BYTES || is_followed_by_remains(&line[before.len()..]) {
+                context.report.skip(line::GARBLED);
             }
             // A lost line ending merges two lines.
             while let Some(start) = marks.next() {

@@ -29,12 +29,15 @@ fn plain(cell: &str, decimal_comma: bool) -> Cow<'_, str> {
 
 /// `1.5`, `1.5-2j`, `(1.5-2j)`, `1.5 - 2i` or `2j`, and whether it has an imaginary part.
 pub(super) fn complex(cell: &str, decimal_comma: bool) -> Option<(Complex32, bool)> {
-    if !cell.ends_with(['i', 'j', ')']) {
+    if !cell.ends_with(['i', 'j', 'I', 'J', ')']) {
         return real(cell, decimal_comma).map(|number| (Complex32::from(number as f32), false));
     }
     let text = plain(cell, decimal_comma);
-    let text =
-        text.strip_prefix('(').and_then(|text| text.strip_suffix(')')).unwrap_or(&text).strip_suffix(['i', 'j'])?;
+    let text = text
+        .strip_prefix('(')
+        .and_then(|text| text.strip_suffix(')'))
+        .unwrap_or(&text)
+        .strip_suffix(['i', 'j', 'I', 'J'])?;
     let bytes = text.as_bytes();
     let starts_part = |&place: &usize| b"+-".contains(&bytes[place]) && !b"eE+".contains(&bytes[place - 1]);
     let (re, im) = (1..bytes.len()).rfind(starts_part).map_or(("0", text), |place| text.split_at(place));

@@ -32,6 +32,8 @@ pub(super) enum Value {
 pub(super) struct Columns {
     pub count: usize,
     pub id: Option<usize>,
+    /// No header names the id's column.
+    pub id_is_guessed: bool,
     /// The column, and its unit in seconds.
     pub time: Option<(usize, f64)>,
     pub rssi: Option<usize>,
@@ -222,7 +224,14 @@ impl Columns {
         // A separator may end every row, and a spreadsheet may start with an empty column.
         while places.pop_if(|&mut place| cells[place].is_empty()).is_some() {}
         columns.values = places.into_iter().skip_while(|&place| cells[place].is_empty()).map(Value::Whole).collect();
-        report.note("the table has no header, so each number in a row is taken as one subcarrier");
+        report.note(&format!(
+            "the table has no header, so its {} columns of numbers are taken as subcarriers",
+            columns.values.len()
+        ));
+        if let Some(place) = columns.id {
+            columns.id_is_guessed = true;
+            report.note(&format!("column {} holds text, so it is taken as the id", place + 1));
+        }
         columns.centre(columns.values.len(), report)?;
         Ok(Some(columns))
     }

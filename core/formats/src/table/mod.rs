@@ -22,7 +22,7 @@ const MAX_TITLE_LINES: usize = 100;
 const MAX_COLUMNS: usize = 2 * Layout::MAX_VALUES + 64;
 
 /// Splits one line at a time, so that a stray quote spoils only its own row.
-struct Splitter {
+pub(crate) struct Splitter {
     separator: u8,
     parser: csv_core::Reader,
     text: Vec<u8>,
@@ -31,7 +31,7 @@ struct Splitter {
 
 impl Splitter {
     /// For lines like `line`. A comma may be a decimal one, so other separators go first.
-    fn like(line: &[u8]) -> Self {
+    pub fn like(line: &[u8]) -> Self {
         let count = |wanted: &u8| line.iter().filter(|byte| *byte == wanted).count();
         let separator = [b'\t', b';', b'|'].into_iter().find(|byte| count(byte) > count(&b',') / 4);
         let separator = separator.unwrap_or(if line.contains(&b',') { b',' } else { b' ' });
@@ -39,7 +39,7 @@ impl Splitter {
         Self { separator, parser, text: Vec::new(), ends: Vec::new() }
     }
 
-    fn split(&mut self, line: &[u8]) -> Result<Vec<&str>, FormatError> {
+    pub fn split(&mut self, line: &[u8]) -> Result<Vec<&str>, FormatError> {
         FormatError::check_limit("the length of a line", line.len() as u64, MAX_LINE_BYTES as u64)?;
         self.text.resize(line.len() + 1, 0);
         self.ends.resize((line.len() + 2).min(MAX_COLUMNS + 2), 0);
@@ -128,8 +128,19 @@ impl Rows {
             context.report.skip("row with too few or too many cells");
             return Ok(None);
         }
+        let has_value = |value: &Value| {
+            let (Value::Whole(place) | Value::Cartesian(place, _) | Value::Polar(place, _)) = *value;
+            !cells[place].is_empty()
+        };
+        let has_time =
+            time.is_some_and(|(place, _)| cell::real(cells[place], self.decimal_comma).is_some_and(f64::is_finite));
+        // A frame of NaN may be written as empty cells, but then it has a time or an id.
+        if !self.columns.values.iter().any(has_value) && !has_time && id.is_none_or(|place| cells[place].is_empty()) {
+            context.report.skip("row without values");
+            return Ok(None);
+        }
         let Some(values) = self.values(cells) else {
-            context.report.skip("row with a value that is not a number");
+            context.report.skip("row with a value that is not a plain number");
             return Ok(None);
         };
         let row = self.taken + 1;
@@ -154,11 +165,17 @@ impl Rows {
                 "the id of frame {row} is not UTF-8; save the file as CSV UTF-8"
             )));
         }
+        if self.columns.id_is_guessed && cell::complex(id, self.decimal_comma).is_some() {
+            let problem =
+                format!("a column is text in frame 1, but {id:?} in frame {row}; correct it, or add a header");
+            return Err(FormatError::Unsupported(problem));
+        }
         self.taken += 1;
         let number =
             |place: Option<usize>| cell::real(cells[place?], self.decimal_comma).filter(|number| number.is_finite());
         let frame = Frame::new(time_s, context.text_id(id), self.layout.clone(), values);
-        let sequence = sequence.and_then(|place| cells[place].parse().ok());
+        let sequence =
+            sequence.and_then(|place| cells[place].parse().ok()).or_else(|| number(sequence).map(|count| count as u64));
         Ok(Some(Frame { rssi_dbm: number(rssi).map(|dbm| dbm as f32), sequence, ..frame }))
     }
 }
