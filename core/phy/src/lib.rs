@@ -10,6 +10,8 @@ pub mod resample;
 pub mod sounder;
 pub mod upper;
 pub mod wifi;
+mod workload;
 
 pub use ofdm::TRANSMIT_RMS;
 pub use receiver::{Health, MAX_RECEIVE_ANTENNAS, PhyError, Receiver, ReceiverChoice};
+pub use workload::Workload;

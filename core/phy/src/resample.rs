@@ -2,6 +2,7 @@
 
 use std::f64::consts::PI;
 
+use fearless_simd::{Level, dispatch, f32x16, prelude::*};
 use tlpha_csi::Complex32;
 
 use crate::PhyError;
@@ -21,7 +22,7 @@ pub fn checked_rate(rate_hz: f64) -> Result<f64, PhyError> {
 #[derive(Clone)]
 pub struct Resampler {
     input_per_output: f64,
-    /// One row of taps per position between two input samples, both ends included.
+    /// One row of taps per position between two input samples, both ends included. Each tap stands twice, for I and Q.
     kernel: Vec<Vec<f32>>,
     reach: usize,
     /// Starts `reach` samples before input number `discarded`.
@@ -45,13 +46,19 @@ impl Resampler {
             let sinc = if time == 0.0 { 1.0 } else { (PI * time).sin() / (PI * time) };
             (sinc * blackman / stretch) as f32
         };
-        let kernel = (0..=phases as usize).map(|phase| (0..2 * reach).map(|n| tap(phase, n)).collect()).collect();
+        let kernel =
+            (0..=phases as usize).map(|phase| (0..2 * reach).flat_map(|n| [tap(phase, n); 2]).collect()).collect();
         Ok(Self { input_per_output, kernel, reach, held: vec![Complex32::ZERO; reach], discarded: 0, produced: 0 })
     }
 
     /// Appends to `out` every sample that the input so far decides.
     pub fn push(&mut self, input: &[Complex32], out: &mut Vec<Complex32>) {
         self.held.extend_from_slice(input);
+        dispatch!(Level::new(), simd => self.interpolate(simd, out));
+    }
+
+    #[inline(always)]
+    fn interpolate<S: Simd>(&mut self, simd: S, out: &mut Vec<Complex32>) {
         loop {
             let time = self.produced as f64 * self.input_per_output;
             let first = (time as u64 - self.discarded) as usize;
@@ -62,7 +69,7 @@ impl Resampler {
             };
             let phase = (time - time as u64 as f64) * (self.kernel.len() - 1) as f64;
             let (row, share) = (phase as usize, (phase - phase as usize as f64) as f32);
-            out.push(weighted_sum(window, &self.kernel[row], &self.kernel[row + 1], share));
+            out.push(weighted_sum(simd, window, &self.kernel[row], &self.kernel[row + 1], share));
             self.produced += 1;
         }
     }
@@ -74,15 +81,15 @@ impl Resampler {
     }
 }
 
-fn weighted_sum(window: &[Complex32], before: &[f32], after: &[f32], share: f32) -> Complex32 {
-    let mut sums = [Complex32::ZERO; 8];
-    let taps = before.as_chunks::<8>().0.iter().zip(after.as_chunks::<8>().0);
-    for (samples, (before, after)) in window.as_chunks::<8>().0.iter().zip(taps) {
-        for lane in 0..8 {
-            sums[lane] += samples[lane] * (before[lane] + (after[lane] - before[lane]) * share);
-        }
+#[inline(always)]
+fn weighted_sum<S: Simd>(simd: S, window: &[Complex32], before: &[f32], after: &[f32], share: f32) -> Complex32 {
+    let mut sums = f32x16::splat(simd, 0.0);
+    let taps = before.chunks_exact(16).zip(after.chunks_exact(16));
+    for (values, (before, after)) in bytemuck::cast_slice::<_, f32>(window).chunks_exact(16).zip(taps) {
+        let (before, after) = (f32x16::from_slice(simd, before), f32x16::from_slice(simd, after));
+        sums += f32x16::from_slice(simd, values) * (before + (after - before) * share);
     }
-    sums.into_iter().sum()
+    bytemuck::cast::<_, [Complex32; 8]>(sums.to_array()).into_iter().sum()
 }
 
 #[cfg(test)]

@@ -270,3 +270,48 @@ fn impossible_settings_are_refused() {
         ReceiverChoice::Sounder(SounderSettings { sample_rate_hz: f64::NAN, ..Default::default() }).build(1).is_err()
     );
 }
+
+#[test]
+fn newer_wifi_formats_are_counted_apart_from_damage() {
+    let legacy = wifi::transmit(Format::Legacy { rate_mbps: 6 }, &mpdu(1, 100), 0).unwrap();
+    let ht = wifi::transmit(Format::Ht { mcs: 0, short_guard: false, aggregated: false }, &mpdu(1, 100), 0).unwrap();
+    // After SIGNAL, 802.11ac sends a symbol on the I axis and one on Q. 802.11ax sends SIGNAL again.
+    let ac = [&legacy[..480], &ht[480..]].concat();
+    let ax = [&legacy[..400], &legacy[320..400], &legacy[480..]].concat();
+    let (frames, health) = receive(ReceiverChoice::Wifi, &[[ac, ax].concat()], 999);
+    assert_eq!((frames.len(), health.unsupported, health.checksum_failures), (0, 2, 0));
+}
+
+#[test]
+fn workloads_decode_whole() {
+    for choice in [ReceiverChoice::Wifi, ReceiverChoice::Sounder(SounderSettings::PAPER)] {
+        let workload = tlpha_phy::Workload::new(choice, 2).unwrap();
+        assert_eq!(workload.run().frames, workload.packets as u64);
+    }
+}
+
+#[test]
+fn narrowband_senders_are_seldom_taken_for_damaged_packets() {
+    let mut noise = Air::new(1, 10.0, 1);
+    noise.idle(400_000);
+    let resonate = |state: &mut Complex32, sample: &Complex32| {
+        *state = *state * Complex32::from_polar(0.95, 0.9) + sample * 0.05;
+        Some(*state)
+    };
+    let narrow = noise.samples[0].iter().scan(Complex32::ZERO, resonate).collect();
+    for choice in both() {
+        // By periodicity alone there would be dozens.
+        assert!(receive(choice, std::slice::from_ref(&narrow), 4096).1.checksum_failures <= 3);
+    }
+}
+
+#[test]
+fn packets_are_found_over_a_weaker_spur() {
+    for choice in both() {
+        let mut air = traffic(choice);
+        for antenna in &mut air.samples {
+            (0..).zip(antenna).for_each(|(time, sample)| *sample += Complex32::cis(time as f32 * 0.7) * 0.02);
+        }
+        assert_eq!(receive(choice, &air.samples, 4096).0.len(), 12, "{choice:?}");
+    }
+}

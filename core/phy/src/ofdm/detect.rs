@@ -3,8 +3,12 @@
 //! Each period's mean is removed first, so DC cannot look periodic. The trigger is the *end* of periodicity,
 //! so a steady tone never fires it.
 
+use std::ops::Range;
+
 use num_complex::Complex64;
 use tlpha_csi::Complex32;
+
+use super::{energy, inner_product};
 
 pub const PERIOD: usize = 16;
 
@@ -26,6 +30,10 @@ pub const LONG_FIELD: Pattern = Pattern { lag_periods: 4, window_periods: 4, thr
 const PATTERNS: [&Pattern; 2] = [&SHORT_FIELD, &LONG_FIELD];
 /// How far back the strongest correlation is looked for, once periodicity has ended.
 const REMEMBERED_PERIODS: usize = 16;
+/// A spur or a narrowband sender such as Bluetooth resembles itself at every lag, and a preamble only at its own.
+/// A trigger is dropped if the correlation at this lag reaches this share of the pattern's. No cyclic shift is 7 samples.
+const UNRELATED_LAG: usize = 7;
+const NARROWBAND_SHARE: f64 = 0.6;
 /// Variation this far below a constant input is rounding.
 const ROUNDING: f32 = 1e-11;
 
@@ -179,14 +187,25 @@ impl History {
         std::mem::take(&mut self.runs[kind]) >= 2
     }
 
-    /// By the strongest recent window.
-    fn frequency_rad_per_sample(&self, kind: usize) -> f32 {
+    /// The age and the correlation coefficient of the recent window that fits the pattern best.
+    fn best_window(&self, kind: usize) -> Option<(usize, Complex64)> {
         let pattern = PATTERNS[kind];
-        let ages = 0..=(pattern.window_periods + 2).min(REMEMBERED_PERIODS - pattern.window_periods);
-        let strongest =
-            ages.map(|age| self.correlation(kind, age)).max_by(|a, b| a.norm_sqr().total_cmp(&b.norm_sqr()));
-        strongest.unwrap_or_default().arg() as f32 / (pattern.lag_periods * PERIOD) as f32
+        let scale = |age| (self.energy(pattern, age) * self.energy(pattern, age + pattern.lag_periods)).sqrt();
+        let windows = (1..=pattern.window_periods + 2).map(|age| (age, self.correlation(kind, age) / scale(age)));
+        windows.filter(|window| window.1.is_finite()).max_by(|a, b| a.1.norm_sqr().total_cmp(&b.1.norm_sqr()))
     }
+}
+
+/// The size of the correlation coefficient at `UNRELATED_LAG`.
+fn narrowness(samples: &[Vec<Complex32>], window: Range<usize>) -> f64 {
+    let (mut correlation, mut total) = (Complex32::ZERO, 0.0);
+    for samples in samples.iter().map(|antenna| &antenna[window.clone()]) {
+        let mean = samples.iter().sum::<Complex32>() / samples.len() as f32;
+        let centred: Vec<Complex32> = samples.iter().map(|sample| sample - mean).collect();
+        correlation += inner_product(&centred[UNRELATED_LAG..], &centred[..centred.len() - UNRELATED_LAG]);
+        total += energy(&centred[UNRELATED_LAG..]);
+    }
+    (correlation.norm() / total).into()
 }
 
 pub struct Detector {
@@ -210,7 +229,7 @@ impl Detector {
         self.history.energy(&SHORT_FIELD, 0) as f32 / (SHORT_FIELD.window_periods * PERIOD * self.antennas.len()) as f32
     }
 
-    /// Moves `cursor` on by whole periods, until a trigger or `end`.
+    /// Moves `cursor` on by whole periods, until a trigger or `end`. The remembered periods must lie before it.
     pub fn search(&mut self, samples: &[Vec<Complex32>], cursor: &mut usize, end: usize) -> Option<Trigger> {
         let history = &mut self.history;
         while *cursor + PERIOD <= end {
@@ -222,12 +241,16 @@ impl Detector {
             }
             history.periods[history.latest % REMEMBERED_PERIODS] = measures;
             *cursor += PERIOD;
-            if let Some(kind) = [history.ended(0), history.ended(1)].into_iter().position(|ended| ended) {
-                return Some(Trigger {
-                    pattern: PATTERNS[kind],
-                    frequency_rad_per_sample: history.frequency_rad_per_sample(kind),
-                    dc: self.antennas.iter().map(|antenna| antenna.dc.offset()).collect(),
-                });
+            for (kind, _) in [history.ended(0), history.ended(1)].into_iter().enumerate().filter(|(_, ended)| *ended) {
+                let (pattern, Some((age, likeness))) = (PATTERNS[kind], history.best_window(kind)) else { continue };
+                let window = *cursor - (age + pattern.window_periods) * PERIOD..*cursor - age * PERIOD;
+                if narrowness(samples, window) < NARROWBAND_SHARE * likeness.norm() {
+                    return Some(Trigger {
+                        pattern,
+                        frequency_rad_per_sample: likeness.arg() as f32 / (pattern.lag_periods * PERIOD) as f32,
+                        dc: self.antennas.iter().map(|antenna| antenna.dc.offset()).collect(),
+                    });
+                }
             }
         }
         None

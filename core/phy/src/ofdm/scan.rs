@@ -232,3 +232,46 @@ fn append_cleaned(buffer: &mut Vec<Complex32>, samples: &[Complex32], health: &m
     health.invalid_values += u64::from(invalid);
     health.clipped_values += u64::from(clipped);
 }
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use super::*;
+    use crate::wifi::{Format, transmit};
+
+    const CLAIMED_SAMPLES: usize = 100_000;
+
+    /// Finds every packet very long and damaged.
+    struct Hopeless {
+        synchroniser: Synchroniser,
+        decoded_samples: Cell<usize>,
+    }
+
+    impl Decoder for Hopeless {
+        type Packet = ();
+
+        fn synchroniser(&self) -> &Synchroniser {
+            &self.synchroniser
+        }
+
+        fn decode(&self, capture: &Capture) -> Attempt<()> {
+            if capture.available < CLAIMED_SAMPLES {
+                return Attempt::Wait(CLAIMED_SAMPLES);
+            }
+            self.decoded_samples.set(self.decoded_samples.get() + CLAIMED_SAMPLES);
+            Attempt::Damaged { length: CLAIMED_SAMPLES }
+        }
+    }
+
+    #[test]
+    fn a_flood_of_false_headers_takes_bounded_memory_and_work() {
+        let packet = transmit(Format::Legacy { rate_mbps: 54 }, &[0], 0).unwrap();
+        let synchroniser = Synchroniser::new(&packet[LEAD_SAMPLES..][..64], 1.0);
+        let mut scanner = Scanner::new(Hopeless { synchroniser, decoded_samples: Cell::new(0) }, 1, 20e6).unwrap();
+        let flood = packet.repeat(5000);
+        scanner.push(&[&flood]);
+        assert!(scanner.samples[0].capacity() < 3 * CLAIMED_SAMPLES);
+        assert!((flood.len() / 2..4 * flood.len()).contains(&scanner.decoder.decoded_samples.get()));
+    }
+}
