@@ -55,8 +55,9 @@ pub struct RadioReceiver {
     buffers: Vec<Vec<Complex32>>,
     health: RadioHealth,
     lead_s: f64,
-    /// When samples last came, or are first due.
-    alive_at: Instant,
+    starts_at: Instant,
+    /// Spent waiting for samples since the last came. Time in which the caller was busy is not the radio's fault.
+    silence: Duration,
     fruitless_restarts: u32,
     /// Earlier samples are discarded.
     settled_at: Option<RadioTime>,
@@ -79,7 +80,8 @@ impl RadioReceiver {
             front,
             health: RadioHealth::default(),
             lead_s: FIRST_LEAD_S,
-            alive_at: Instant::now(),
+            starts_at: Instant::now(),
+            silence: Duration::ZERO,
             fruitless_restarts: 0,
             settled_at: None,
             expected: None,
@@ -100,10 +102,11 @@ impl RadioReceiver {
     /// Waits for about 2 ms of samples, and at most 0.1 s beyond when they are due. Call it in a loop.
     /// Faults that can be survived are counted in [`Self::health`]. An error means that the radio must be opened again.
     pub fn receive(&mut self) -> Result<Block<'_>, UhdError> {
-        let until_start = self.alive_at.saturating_duration_since(Instant::now());
-        let received = self.front.stream.receive(&mut self.buffers, until_start.as_secs_f64() + TIMEOUT_S)?;
+        let (due_at, timeout_s) = (self.starts_at.max(Instant::now()), self.until_start_s() + TIMEOUT_S);
+        let received = self.front.stream.receive(&mut self.buffers, timeout_s)?;
+        self.silence += due_at.elapsed();
         if received.samples > 0 {
-            (self.alive_at, self.fruitless_restarts) = (Instant::now(), 0);
+            (self.silence, self.fruitless_restarts) = (Duration::ZERO, 0);
         }
         match received.fault {
             None => {}
@@ -118,7 +121,7 @@ impl RadioReceiver {
             }
             Some(Fault::BrokenChain) => {}
         }
-        if received.fault == Some(Fault::BrokenChain) || self.alive_at.elapsed() > STALL {
+        if received.fault == Some(Fault::BrokenChain) || self.silence > STALL {
             self.health.stalls += 1;
             return self.restart();
         }
@@ -151,9 +154,12 @@ impl RadioReceiver {
     /// Samples that were taken before the new gain settled are discarded.
     pub fn set_gain(&mut self, gain_db: f64) -> Result<(), UhdError> {
         self.front.set_gain(Some(gain_db))?;
-        let until_start = self.alive_at.saturating_duration_since(Instant::now());
-        self.settle_from(self.front.stream.device.now()?.plus(until_start.as_secs_f64()));
+        self.settle_from(self.front.stream.device.now()?.plus(self.until_start_s()));
         Ok(())
+    }
+
+    fn until_start_s(&self) -> f64 {
+        self.starts_at.saturating_duration_since(Instant::now()).as_secs_f64()
     }
 
     fn block(&mut self, samples: usize, gap: Option<u64>) -> Block<'_> {
@@ -175,7 +181,7 @@ impl RadioReceiver {
     fn start_stream(&mut self) -> Result<(), UhdError> {
         let start = self.front.stream.device.now()?.plus(self.lead_s);
         self.front.stream.command(Some(start))?;
-        self.alive_at = Instant::now() + Duration::from_secs_f64(self.lead_s);
+        (self.starts_at, self.silence) = (Instant::now() + Duration::from_secs_f64(self.lead_s), Duration::ZERO);
         self.settle_from(start);
         Ok(())
     }

@@ -4,6 +4,7 @@
 use std::{env, fs, os::unix::fs::MetadataExt, path::Path, process::Command, sync::LazyLock, thread};
 
 use num_complex::Complex32;
+use tlpha_phy::{ReceiverChoice, sounder, upper::Key};
 use tlpha_uhd::{LIBRARY_VARIABLE, RadioReceiver, RadioSettings, RadioTransmitter, UhdError};
 
 const SCRATCH: &str = env!("CARGO_TARGET_TMPDIR");
@@ -87,10 +88,13 @@ fn follow(receiver: &mut RadioReceiver, expected: &mut Option<u64>, seconds: f64
     gaps
 }
 
-fn first_sample(receiver: &mut RadioReceiver) -> Complex32 {
+/// The next sample of each channel.
+fn first_samples(receiver: &mut RadioReceiver) -> Vec<Complex32> {
     loop {
-        if let Some(&sample) = receiver.receive().unwrap().channels[0].first() {
-            return sample;
+        if let Some(samples) =
+            receiver.receive().unwrap().channels.iter().map(|channel| channel.first().copied()).collect()
+        {
+            return samples;
         }
     }
 }
@@ -140,12 +144,13 @@ fn every_fault_is_counted_and_its_gap_measured() {
 }
 
 #[test]
-fn a_slow_reader_overflows_and_recovers() {
+fn a_slow_reader_overflows_and_is_not_taken_for_a_stall() {
     isolated(|| {
         let (mut receiver, mut expected) = (counting(1, "buffer=0.2"), None);
         follow(&mut receiver, &mut expected, 0.01);
-        thread::sleep(std::time::Duration::from_millis(300));
-        assert!(follow(&mut receiver, &mut expected, 0.01)[0].0 > 200_000 && receiver.health().overflows > 0);
+        thread::sleep(std::time::Duration::from_millis(1200));
+        assert!(follow(&mut receiver, &mut expected, 0.01)[0].0 > 1_000_000);
+        assert!(receiver.health().overflows > 0 && receiver.health().stalls == 0);
     });
 }
 
@@ -170,15 +175,9 @@ fn frequency_and_gain_change_while_running() {
         assert!(matches!(follow(&mut receiver, &mut expected, 0.02)[..], [(1.., true)]));
 
         receiver.set_gain(10.0).unwrap();
-        first_sample(&mut receiver);
-        let second_channel = loop {
-            if let Some(&sample) = receiver.receive().unwrap().channels[1].first() {
-                break sample;
-            }
-        };
-        assert!((second_channel.im * 131_072.0 - 0.1).abs() < 1e-6);
+        assert!((first_samples(&mut receiver)[1].im * 131_072.0 - 0.1).abs() < 1e-6);
         receiver.set_frequency(5.18e9).unwrap();
-        assert_eq!((first_sample(&mut receiver), receiver.tuning().frequency_hz), (Complex32::ZERO, 5.18e9));
+        assert_eq!((first_samples(&mut receiver)[0], receiver.tuning().frequency_hz), (Complex32::ZERO, 5.18e9));
     });
 }
 
@@ -239,6 +238,26 @@ fn a_b210_sends_zeros_on_a_second_channel_while_it_receives_on_two() {
         let (mut receiver, mut transmitter) = tlpha_uhd::open_duplex(&receive, &settings("")).unwrap();
         transmitter.send(&[vec![Complex32::ONE]], 0.0).unwrap();
         transmitter.finish().unwrap();
-        assert_eq!((sent(), first_sample(&mut receiver)), ([vec![1.0], vec![]], Complex32::ZERO));
+        assert_eq!((sent(), first_samples(&mut receiver)[0]), ([vec![1.0], vec![]], Complex32::ZERO));
+    });
+}
+
+#[test]
+fn sounder_bursts_pass_through_both_directions_at_20_megasamples() {
+    isolated(|| {
+        let (id, key) = ("sensor".into(), Key([1; 32]));
+        let radio = |text: &str| settings(&format!("rate=20e6,channels=2,{text}={}", scratch_file()));
+        let mut transmitter = RadioTransmitter::open(&radio("tx_file")).unwrap();
+        for counter in 0..5 {
+            transmitter.send(&sounder::transmit(&id, &key.sign(&id, counter), 2).unwrap(), 0.01).unwrap();
+        }
+        let sent = 5 - transmitter.finish().unwrap().late;
+
+        let mut radio = RadioReceiver::open(&radio("dc=0.2,phase_jumps=1,file")).unwrap();
+        let (mut receiver, mut frames) = (ReceiverChoice::Sounder(Default::default()).build(2).unwrap(), Vec::new());
+        while radio.health().samples < 2_000_000 {
+            frames.extend(receiver.push(&radio.receive().unwrap().channels, None));
+        }
+        assert!(sent > 0 && frames.len() as u64 == sent && frames.iter().all(|frame| frame.id == id));
     });
 }
