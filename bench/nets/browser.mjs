@@ -1,4 +1,5 @@
-// Builds the `speed` benchmark for wasm and runs it in Chromium:
+// Builds the `speed` benchmark for wasm and runs it in Chromium. Fails unless the fused kernels train to the same
+// weights there as natively.
 //   node browser.mjs [EXECUTION,... [NETWORK:ROWS:COLUMNS:CLASSES:BATCH...]]
 // Needs cargo with the wasm target, wasm-bindgen, and `npm install` here. CHROMIUM names the browser.
 import { execFileSync } from "node:child_process";
@@ -33,7 +34,14 @@ try {
   console.log(header);
   for (const name of cases) {
     for (const execution of executions.split(",")) {
-      console.log(await page.evaluate((pair) => speed.measure(...pair), [name, execution]));
+      const line = await page.evaluate((pair) => speed.measure(...pair), [name, execution]);
+      console.log(line);
+      if (execution === "stock") continue;
+      const native = run("cargo", "run --quiet --release -p tlpha-nets --example speed -- fast", name).toString();
+      if (!native.trimEnd().endsWith(line.split("\t").at(-1))) {
+        console.error(`${name} trains to other weights natively:\n${native}`);
+        process.exitCode = 1;
+      }
     }
   }
 } finally {

@@ -120,7 +120,9 @@ def conv_lstm(rows: int, columns: int, classes: int) -> nn.Module:
 
 def cnn(rows: int, columns: int, classes: int) -> nn.Module:
     features = reduced(rows, 4) * 32
-    return nn.Sequential(Transpose(), along_rows(columns, 16), along_rows(16, 32), Flatten(), head(features, 32, classes))
+    return nn.Sequential(
+        Transpose(), along_rows(columns, 16), along_rows(16, 32), Flatten(), head(features, 32, classes)
+    )
 
 
 def rnn(rows: int, columns: int, classes: int) -> nn.Module:

@@ -7,10 +7,9 @@ use tlpha_csi::random::{Generator, generator, index, normal};
 
 use crate::architecture::Activation::{Elu, Identity, Relu};
 use crate::architecture::{Cell, LayerSpec, WHOLE_MAP, convolution, dense, recurrent};
+use crate::execution::Execution;
 use crate::layer::Layer;
 use crate::loss::{balancing_weights, cross_entropy};
-use crate::network::Execution;
-use crate::optimizer::Optimizer;
 use crate::plan::{Extent, LayerPlan, Role};
 use crate::tensors::{tensor, values};
 
@@ -51,7 +50,7 @@ impl ModuleVisitor for Collect<'_> {
 /// The output, the input's gradient, each parameter's gradient and the batch's moments.
 fn run(execution: Execution, layer: &Layer, input: &Tensor<4>) -> Vec<Option<Vec<f32>>> {
     let (layer, input) = (layer.clone().train(), input.clone().autodiff().require_grad());
-    let (mut features, moments) = execution.forward_training(&layer, vec![input.clone()]);
+    let (mut features, moments) = execution.runner().forward(&layer, vec![input.clone()], None);
     let output = features.remove(0);
     let slope = tensor(normals(&mut generator(5, 0), output.shape().num_elements(), 1.0), output.dims());
     let gradients = (output.clone() * slope.autodiff()).sum().backward();
@@ -77,7 +76,7 @@ fn compare(spec: LayerSpec, extent: Extent, samples: usize, input: Vec<f32>, gen
 /// Compares on the smallest maps, then on random odd and even ones.
 fn compare_on_many_shapes(spec: LayerSpec, channels: usize, widest: usize) {
     let generator = &mut generator(1, 0);
-    let mut shapes = vec![(1, 1), (1, 2), (2, 1), (2, 2), (4, 4), (13, 2), (9, 1), (5, 3)];
+    let mut shapes = vec![(1, 1), (1, 2), (2, 1), (2, 2), (4, 4), (13, 2), (9, 1), (5, 3), (7, 6), (6, 8)];
     shapes.extend((0..6).map(|_| (1 + index(generator, 19), 1 + index(generator, 11))));
     for (height, width) in shapes {
         let (extent, samples) = (Extent { height, width: width.min(widest), channels }, 5 + index(generator, 5));
@@ -163,10 +162,10 @@ fn fused_adam_matches() {
     let layer = random_layer(dense(21, Elu), Extent::vector(32), generator);
     let input: Tensor<4> = tensor(normals(generator, 8 * 32, 1.0), [8, 1, 1, 32]).autodiff();
     let [fast, stock] = [Execution::Fast, Execution::Stock].map(|execution| {
-        let (mut optimizer, mut layers) = (Optimizer::new(execution), vec![layer.clone().train()]);
+        let (mut optimizer, mut layers) = (execution.runner().optimizer(0.01), vec![layer.clone().train()]);
         for _ in 0..20 {
-            let output = Execution::Stock.forward_training(&layers[0], vec![input.clone()]).0.remove(0);
-            layers = optimizer.step(0.01, layers, (output.clone() * output).sum().backward());
+            let output = Execution::Stock.runner().forward(&layers[0], vec![input.clone()], None).0.remove(0);
+            layers = optimizer(layers, (output.clone() * output).sum().backward());
         }
         layers[0].weight(Role::Kernel)
     });

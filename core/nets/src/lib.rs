@@ -4,13 +4,13 @@ mod architecture;
 #[cfg(test)]
 mod checks;
 mod error;
+mod execution;
 mod fast;
 mod frozen;
 mod kernels;
 mod layer;
 mod loss;
 mod network;
-mod optimizer;
 mod plan;
 mod stock;
 mod tensors;
@@ -18,5 +18,6 @@ mod trainer;
 
 pub use architecture::{Architecture, NetworkConfig};
 pub use error::NetworkError;
-pub use network::{Execution, Network, Weights};
+pub use execution::Execution;
+pub use network::{Network, Weights};
 pub use trainer::{Dataset, StepReport, TrainSettings, Trainer};

@@ -8,10 +8,10 @@ use tlpha_csi::random::{Generator, generator};
 
 use crate::architecture::{Cell, NetworkConfig, Operation};
 use crate::error::NetworkError;
-use crate::fast::{Fast, Folded};
-use crate::layer::{Features, Layer, Moments};
+use crate::execution::{Execution, Runner, USUAL_RUNNER};
+use crate::fast::Folded;
+use crate::layer::{Features, Layer};
 use crate::plan::{LayerPlan, Role, plan_layers};
-use crate::stock::Stock;
 use crate::tensors::{tensor, values};
 
 /// Inference takes about this many input values at a time, to bound its memory.
@@ -19,37 +19,6 @@ const INFERENCE_BATCH_VALUES: usize = 1 << 15;
 
 /// Each weight's shape and values by name, such as `layer1.kernel`, with the batch-norm statistics.
 pub type Weights = BTreeMap<String, (Vec<usize>, Vec<f32>)>;
-
-/// What runs a network's layers.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Execution {
-    /// The fused kernels, on two threads where there are threads and enough work.
-    #[default]
-    Fast,
-    /// The fused kernels on the caller's thread alone, with the same results to the bit.
-    FastOneThread,
-    /// burn's stock layers and optimiser.
-    Stock,
-}
-
-impl Execution {
-    /// Runs a layer as training does, with batch norm on the batch's own moments.
-    pub(crate) fn forward_training(self, layer: &Layer, features: Features) -> (Features, Option<Moments>) {
-        self.forward(layer, features, None)
-    }
-
-    fn forward(
-        self,
-        layer: &Layer,
-        features: Features,
-        folded: Option<&OnceLock<Folded>>,
-    ) -> (Features, Option<Moments>) {
-        match self {
-            Self::Stock => layer.forward(features, &Stock { training: folded.is_none() }),
-            _ => layer.forward(features, &Fast { threads: self == Self::Fast, folded }),
-        }
-    }
-}
 
 /// A layer that no longer changes.
 #[derive(Debug)]
@@ -69,7 +38,7 @@ impl FixedLayer {
 pub struct Network {
     config: NetworkConfig,
     pub(crate) layers: Vec<Arc<FixedLayer>>,
-    pub(crate) execution: Execution,
+    pub(crate) runner: &'static dyn Runner,
 }
 
 impl Network {
@@ -101,12 +70,12 @@ impl Network {
         mut source: impl FnMut(&LayerPlan, Role) -> Vec<f32>,
     ) -> Self {
         let layers = plans.into_iter().map(|plan| FixedLayer::new(Layer::new(plan, &mut source))).collect();
-        Self { config, layers, execution: Execution::default() }.with_execution(Execution::default())
+        Self { config, layers, runner: USUAL_RUNNER }
     }
 
     /// The same network on other kernels. Its trainer, and the networks made from it, use them too.
     pub fn with_execution(self, execution: Execution) -> Self {
-        Self { execution: if cfg!(feature = "ndarray") { Execution::Stock } else { execution }, ..self }
+        Self { runner: execution.runner(), ..self }
     }
 
     pub fn config(&self) -> NetworkConfig {
@@ -186,7 +155,7 @@ impl Network {
     pub(crate) fn infer(&self, inputs: Vec<f32>, depth: usize) -> Features {
         let shape = self.layers[0].layer.plan.input().batch_shape(inputs.len() / self.input_length());
         self.layers[..depth].iter().fold(vec![tensor(inputs, shape)], |features, fixed| {
-            self.execution.forward(&fixed.layer, features, Some(&fixed.folded)).0
+            self.runner.forward(&fixed.layer, features, Some(&fixed.folded)).0
         })
     }
 }

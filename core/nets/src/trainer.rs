@@ -6,12 +6,12 @@ use serde::{Deserialize, Serialize};
 use tlpha_csi::random::{Generator, generator, index};
 
 use crate::error::{NetworkError, check_range};
+use crate::execution::Optimizer;
 use crate::frozen::FrozenFeatures;
 use crate::kernels::release_spare_buffers;
 use crate::layer::{Layer, Moments};
 use crate::loss::{balancing_weights, cross_entropy};
 use crate::network::{FixedLayer, Network, all_finite};
-use crate::optimizer::Optimizer;
 use crate::tensors::{tensor, values};
 
 /// The most values that one layer may give for one batch.
@@ -90,7 +90,7 @@ impl Trainer {
         Ok(Self {
             frozen: FrozenFeatures::new(network.clone(), settings.frozen_layers, inputs),
             trained: network.layers[settings.frozen_layers..].iter().map(|fixed| fixed.layer.clone().train()).collect(),
-            optimizer: Optimizer::new(network.execution),
+            optimizer: network.runner.optimizer(settings.learning_rate),
             class_weights: match settings.balance_classes {
                 true => balancing_weights(&labels, classes),
                 false => vec![1.0; classes],
@@ -118,7 +118,7 @@ impl Trainer {
         if batch == 0 {
             self.begin_epoch();
         }
-        self.learn(&self.batch_samples(batch).to_vec());
+        self.learn(batch);
         self.steps_done += 1;
         Some(StepReport {
             epoch: epoch as u32 + 1,
@@ -164,11 +164,12 @@ impl Trainer {
         }
     }
 
-    fn learn(&mut self, samples: &[usize]) {
+    fn learn(&mut self, batch: u64) {
+        let samples = &self.batch_samples(batch).to_vec();
         self.frozen.remember(samples);
         let mut features = self.frozen.batch(samples).into_iter().map(Tensor::autodiff).collect();
         for layer in &self.trained {
-            features = self.start.execution.forward_training(layer, features).0;
+            features = self.start.runner.forward(layer, features, None).0;
         }
         let logits = features.remove(0);
         let labels: Vec<usize> = samples.iter().map(|&sample| self.labels[sample] as usize).collect();
@@ -176,7 +177,7 @@ impl Trainer {
         // This sum has the same gradient as the loss.
         let slope = tensor(loss.gradient, logits.dims()).autodiff();
         let gradients = (logits * slope).sum().backward();
-        self.trained = self.optimizer.step(self.settings.learning_rate, std::mem::take(&mut self.trained), gradients);
+        self.trained = (self.optimizer)(std::mem::take(&mut self.trained), gradients);
 
         self.epoch.loss += f64::from(loss.total);
         self.epoch.correct += loss.correct;
@@ -192,7 +193,7 @@ impl Trainer {
             let mut features = self.frozen.batch(self.batch_samples(batch));
             for (layer, measured) in layers.iter().zip(&mut measured) {
                 let moments;
-                (features, moments) = self.start.execution.forward_training(layer, features);
+                (features, moments) = self.start.runner.forward(layer, features, None);
                 measured.extend(moments);
             }
         }

@@ -1,4 +1,6 @@
 //! Winograd's minimal filtering along one axis (Lavin and Gray, 2016): y = Aᵀ[(G g) ⊙ (Bᵀ d)].
+//!
+//! `mul_add` only ever scales by a power of two here, so fusing it changes no bit.
 
 use fearless_simd::prelude::*;
 
@@ -29,6 +31,11 @@ pub(super) trait Axis: Sync {
     /// B, Gᵀ or Aᵀ.
     fn from_points<S: Simd>(stage: Stage, points: [S::f32s; SPAN]) -> [S::f32s; SPAN];
 
+    /// The products that a line of `length` outputs takes.
+    fn products(length: usize) -> usize {
+        length.div_ceil(Self::OUTPUTS) * Self::POINTS
+    }
+
     #[inline(always)]
     fn length(stage: Stage) -> usize {
         match stage {
@@ -40,8 +47,6 @@ pub(super) trait Axis: Sync {
 }
 
 /// F(4, 3) at the points 0, 1, -1, 2, -2 and ∞: four outputs from six products.
-///
-/// `mul_add` only ever scales by a power of two here, so fusing it changes no bit.
 pub(super) struct Four;
 
 impl Axis for Four {
@@ -93,6 +98,50 @@ impl Axis for Four {
                 last,
                 last,
             ],
+        }
+    }
+}
+
+/// F(3, 3) at the points 0, 1, -1, 2 and ∞: three outputs from five products. Three antennas make such widths.
+pub(super) struct Three;
+
+impl Axis for Three {
+    const POINTS: usize = 5;
+    const INPUTS: usize = 5;
+    const TAPS: usize = 3;
+    const OUTPUTS: usize = 3;
+
+    #[inline(always)]
+    fn to_points<S: Simd>(stage: Stage, [a, b, c, d, e, _]: [S::f32s; SPAN]) -> [S::f32s; SPAN] {
+        match stage {
+            Stage::Input => {
+                let (odd, upper) = (d - b, d - c);
+                let (first, last) = ((a - c).mul_add(2.0, odd), odd.mul_add(-2.0, e - c));
+                [first, b.mul_add(-2.0, upper), (b - c).mul_add(2.0, upper), odd, last, last]
+            }
+            Stage::Filter => {
+                let far = c.mul_add(4.0, b.mul_add(2.0, a)) * (1.0 / 6.0);
+                [a * 0.5, (a + c + b) * -0.5, (a + c - b) * (-1.0 / 6.0), far, c, c]
+            }
+            Stage::Output => [a, a + c + b, a + c - b, c.mul_add(4.0, b.mul_add(2.0, a)), c, c],
+        }
+    }
+
+    #[inline(always)]
+    fn from_points<S: Simd>(stage: Stage, [first, b, c, far, last, _]: [S::f32s; SPAN]) -> [S::f32s; SPAN] {
+        match stage {
+            Stage::Input => {
+                let (odd, upper) = (last.mul_add(-2.0, first + far), b + c);
+                let middle = (first + c).mul_add(-2.0, -(upper + last));
+                [first + first, (c - b).mul_add(2.0, -odd), middle, odd + upper, last, last]
+            }
+            Stage::Filter => {
+                let (b, c, far) = (b * -0.5, c * (-1.0 / 6.0), far * (1.0 / 6.0));
+                [first * 0.5 + b + c + far, far.mul_add(2.0, b - c), far.mul_add(4.0, b + c) + last, last, last, last]
+            }
+            Stage::Output => {
+                [first + (b + c) + far, far.mul_add(2.0, b - c), far.mul_add(4.0, b + c) + last, last, last, last]
+            }
         }
     }
 }

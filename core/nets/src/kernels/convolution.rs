@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::axis::{Four, Pair, Single};
+use super::axis::{Axis, Four, Pair, Single, Three};
 use super::buffer::Buffer;
 use super::lanes::LANES;
 use super::patches::Patches;
@@ -58,6 +58,7 @@ impl Convolution {
         match (whole_groups, self.window, self.input.width) {
             (true, [3, 1 | 3], 1) => &Winograd::<Single>(PhantomData),
             (true, [3, 3], 2) => &Winograd::<Pair>(PhantomData),
+            (true, [3, 3], width) if Three::products(width) < Four::products(width) => &Winograd::<Three>(PhantomData),
             (true, [3, 3], _) => &Winograd::<Four>(PhantomData),
             _ => &Patches,
         }
