@@ -1,0 +1,147 @@
+//! One device's profile: judging a frame, and following the channel.
+
+use serde::{Deserialize, Serialize};
+use tlpha_csi::{Complex32, Frame, Layout};
+
+use crate::{
+    Decision, Outcome,
+    gallery::{Balance, Template},
+    grid::Grid,
+    hermitian::Hermitian,
+    model::{Model, Sample},
+    tune,
+};
+
+/// Of a larger array, this many chains are used.
+pub const MAX_CHAINS: usize = 8;
+/// Templates of accepted frames, kept beside the enrolled ones.
+const MAX_ADOPTED: usize = 32;
+/// A larger frame is thinned to this many values for drawing.
+const MAX_DRAWN_VALUES: usize = 2048;
+/// How much of the drift figure each accepted frame replaces.
+const DRIFT_RATE: f32 = 0.02;
+
+/// What enrolment measured on frames later than those it learned from.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Limits {
+    /// The median score of genuine frames. It lies below the threshold.
+    pub usual: f32,
+    pub threshold: f32,
+    /// The largest log distance at which an accepted frame is adopted.
+    pub step: f32,
+    /// Where the channel is too flat for its shape to tell: what to compare, and the largest distance allowed.
+    pub balance: Option<(Balance, f32)>,
+    /// Longer than this without an accepted frame, the profile may have lost its device.
+    pub silence_s: f64,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Profile {
+    pub chains: Vec<u16>,
+    /// The background for devices enrolled later.
+    pub covariance: Hermitian,
+    pub model: Model,
+    pub limits: Limits,
+    /// Enrolled frames. They are never replaced, so no attacker can push the device out.
+    pub anchors: Vec<Template>,
+    /// Least recently matched first.
+    pub adopted: Vec<Template>,
+    pub drift: f32,
+    pub drawn: Vec<Complex32>,
+    #[serde(skip)]
+    pub last_accepted_s: Option<f64>,
+    #[serde(skip)]
+    pub last_heard_s: Option<f64>,
+}
+
+impl Profile {
+    pub fn is_valid(&self, layout: &Layout, grid: &Grid) -> bool {
+        let Limits { usual, threshold, step, balance, silence_s } = self.limits;
+        let balance_limit = balance.map_or(1.0, |(_, limit)| limit);
+        (1..=MAX_CHAINS).contains(&self.chains.len())
+            && self.chains.iter().all(|&chain| usize::from(chain) < layout.chains())
+            && self.covariance.is_valid(grid.cells())
+            && self.model.is_valid(grid.cells())
+            && [usual, threshold, step, balance_limit, self.drift].iter().all(|value| value.abs() < 1e6)
+            && threshold - usual > 1e-3
+            && balance_limit > 1e-6
+            && silence_s > 0.0
+            && self.anchors.len() <= anchor_count(1)
+            && self.adopted.len() <= MAX_ADOPTED
+            && self.anchors.iter().chain(&self.adopted).all(|template| template.is_valid(self.chains.len()))
+            && self.drawn.len() == layout.values_per_frame().div_ceil(drawing_stride(layout))
+            && self.drawn.iter().all(|value| value.is_finite())
+    }
+
+    /// Whether the profile as enrolled would accept the frame.
+    pub fn admits(&self, grid: &Grid, frame: &Frame) -> bool {
+        let sample = Sample::new(grid, frame, &self.chains);
+        let template = self.model.template(grid, &sample);
+        let total = self.model.strangeness(grid, &sample) + template.nearest(&self.anchors).1;
+        self.score(total, &template, &[]) <= 0.0
+    }
+
+    fn score(&self, total: f32, template: &Template, adopted: &[Template]) -> f32 {
+        let imbalance = self.limits.balance.map_or(f32::MIN, |(balance, limit)| {
+            (template.nearest_balance(&self.anchors, balance).min(template.nearest_balance(adopted, balance)) / limit).ln()
+        });
+        (total - self.limits.threshold).max(imbalance)
+    }
+
+    pub fn judge(&mut self, grid: &Grid, frame: &Frame) -> Decision {
+        let sample = Sample::new(grid, frame, &self.chains);
+        let (strangeness, template) = (self.model.strangeness(grid, &sample), self.model.template(grid, &sample));
+        let (_, to_anchor) = template.nearest(&self.anchors);
+        let (matched, to_adopted) = template.nearest(&self.adopted);
+        let distance = to_anchor.min(to_adopted);
+        let score = self.score(strangeness + distance, &template, &self.adopted);
+
+        if !self.last_heard_s.replace(frame.time_s).is_some_and(|before_s| before_s <= frame.time_s) {
+            self.last_accepted_s = None;
+        }
+        if sample.levels.iter().all(|&level| level == 0.0) {
+            return Decision::UNJUDGED;
+        }
+        if score > 0.0 {
+            let present = self.last_accepted_s.is_some_and(|then_s| frame.time_s - then_s <= self.limits.silence_s);
+            return Decision { outcome: if present { Outcome::Reject } else { Outcome::Unsure }, score };
+        }
+
+        self.last_accepted_s = Some(frame.time_s);
+        self.drawn = thinned(frame);
+        let Limits { usual, threshold, step, .. } = self.limits;
+        let as_enrolled = self.score(strangeness + to_anchor, &template, &[]);
+        self.drift += DRIFT_RATE * ((1.0 + as_enrolled / (threshold - usual)).clamp(0.0, 10.0) - self.drift);
+        if to_adopted < to_anchor {
+            self.adopted[matched..].rotate_left(1);
+        }
+        if distance <= step && strangeness <= tune!("ag", 0.6) {
+            // A frame that adds little takes the place of its match, so that other shapes are not crowded out.
+            if to_adopted < to_anchor && to_adopted <= step - tune!("rep", 2.0) {
+                self.adopted.pop();
+            } else if self.adopted.len() == MAX_ADOPTED {
+                self.adopted.remove(0);
+            }
+            self.adopted.push(template);
+        }
+        Decision { outcome: Outcome::Accept, score }
+    }
+
+    pub fn expected(&self, layout: &Layout) -> Vec<Complex32> {
+        let stride = drawing_stride(layout);
+        (0..layout.values_per_frame()).map(|position| self.drawn[position / stride]).collect()
+    }
+}
+
+/// As many enrolled frames as keep a profile within 200 kB.
+pub fn anchor_count(chains: usize) -> usize {
+    (480 / chains).min(128)
+}
+
+pub fn thinned(frame: &Frame) -> Vec<Complex32> {
+    frame.values.iter().step_by(drawing_stride(&frame.layout)).copied().collect()
+}
+
+fn drawing_stride(layout: &Layout) -> usize {
+    layout.values_per_frame().div_ceil(MAX_DRAWN_VALUES)
+}
