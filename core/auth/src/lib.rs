@@ -1,1 +1,18 @@
-//! Authentication methods and the model file.
+//! Authentication methods behind one trait, and the model that holds one of them per layout.
+
+mod authenticator;
+mod classifier;
+mod error;
+mod examples;
+mod file;
+mod learning;
+mod methods;
+mod model;
+mod network_training;
+mod profile;
+
+pub use authenticator::{Authenticator, Lesson, Stored, Training};
+pub use error::AuthError;
+pub use file::{MAX_MODEL_BYTES, MODEL_FORMAT_VERSION};
+pub use learning::Learning;
+pub use model::Model;

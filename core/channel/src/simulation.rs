@@ -79,6 +79,10 @@ impl Simulation {
         &self.scenario
     }
 
+    pub fn layout(&self) -> &Arc<Layout> {
+        self.medium.layout()
+    }
+
     /// When the next round starts.
     pub fn time_s(&self) -> f64 {
         self.rounds as f64 * self.scenario.frame_interval_s

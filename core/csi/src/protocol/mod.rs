@@ -2,13 +2,24 @@
 //!
 //! Messages travel as postcard, which is compact and names no fields: any change here raises [`VERSION`].
 
+mod batch;
+mod engine;
+mod messages;
 mod scenario;
 mod settings;
+mod snapshot;
+mod source;
 mod verdict;
 
+pub use batch::*;
+pub use engine::*;
+pub use messages::*;
 pub use scenario::*;
 use serde::{Serialize, de::DeserializeOwned};
+pub use serde_bytes::ByteBuf;
 pub use settings::*;
+pub use snapshot::*;
+pub use source::*;
 pub use verdict::*;
 
 /// Both ends of a websocket must have the same.

@@ -250,13 +250,6 @@ impl AttackKind {
     }
 }
 
-/// A frame, with what only a staged source knows about it. The truth is for scoring, and no method sees it.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Arrival {
-    pub frame: crate::Frame,
-    pub staged_spoof: bool,
-}
-
 /// A simulated room from above.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FloorPlan {

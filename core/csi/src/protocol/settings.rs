@@ -9,17 +9,33 @@ use super::{OutOfRange, check_range};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "&'static str")]
 pub enum Method {
+    /// Our own: a statistical profile of each device.
     #[default]
+    Profile,
     TpNet,
+    Cnn2,
+    GcNet,
+    Vgg7,
 }
 
 impl Method {
-    pub const ALL: [Self; 1] = [Self::TpNet];
+    pub const ALL: [Self; 5] = [Self::Profile, Self::TpNet, Self::Cnn2, Self::GcNet, Self::Vgg7];
+    /// The TL-PHA paper's networks, which name the sender of a frame.
+    pub const CLASSIFIERS: [Self; 4] = [Self::TpNet, Self::Cnn2, Self::GcNet, Self::Vgg7];
 
     pub fn name(self) -> &'static str {
         match self {
+            Self::Profile => "profile",
             Self::TpNet => "tp-net",
+            Self::Cnn2 => "cnn-2",
+            Self::GcNet => "gc-net",
+            Self::Vgg7 => "vgg-7",
         }
+    }
+
+    /// Whether its verdicts depend on the frames that it judged before.
+    pub fn adapts(self) -> bool {
+        !Self::CLASSIFIERS.contains(&self)
     }
 }
 
@@ -95,11 +111,13 @@ pub struct Settings {
     pub align: bool,
     /// Passes over the frames. Without it, each method takes what it needs for the amount of data.
     pub epochs: Option<u32>,
+    /// The same, for fine-tuning a migrated model.
+    pub fine_tuning_epochs: Option<u32>,
     pub augmentation: Augmentation,
     /// Layers left alone in fine-tuning, counted from the input. Without it, all but the last.
     pub frozen_layers: Option<u32>,
-    /// The share of genuine frames that may be refused, for methods that set a threshold.
-    pub false_alarm_budget: f32,
+    /// The share of genuine frames that may be refused, for methods that set a threshold. Each has its default.
+    pub false_alarm_budget: Option<f32>,
 }
 
 impl Default for Settings {
@@ -109,17 +127,20 @@ impl Default for Settings {
             seed: 0,
             align: true,
             epochs: None,
+            fine_tuning_epochs: None,
             augmentation: Augmentation::None,
             frozen_layers: None,
-            false_alarm_budget: 0.01,
+            false_alarm_budget: None,
         }
     }
 }
 
 impl Settings {
     pub fn check(&self) -> Result<(), OutOfRange> {
-        check_range("the number of epochs", self.epochs.unwrap_or(1), 1.0, 100_000.0)?;
-        check_range("the false-alarm budget", self.false_alarm_budget, 1e-6, 0.5)?;
+        for epochs in self.epochs.into_iter().chain(self.fine_tuning_epochs) {
+            check_range("the number of epochs", epochs, 1.0, 100_000.0)?;
+        }
+        check_range("the false-alarm budget", self.false_alarm_budget.unwrap_or(0.0), 0.0, 0.5)?;
         match self.augmentation {
             Augmentation::None => Ok(()),
             Augmentation::Swda { theta, .. } => check_range("SWDA's θ", theta, 2.0, 100.0),

@@ -1,0 +1,26 @@
+use tlpha_csi::protocol::{Method, OutOfRange, Window};
+use tlpha_nets::NetworkError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum AuthError {
+    #[error(transparent)]
+    Setting(#[from] OutOfRange),
+    #[error(transparent)]
+    Network(#[from] NetworkError),
+    #[error("no device has the {} usable frames in one layout that enrolment needs", Window::FEWEST_FRAMES)]
+    TooFewFrames,
+    #[error("the model was made with {0}, and migrating it cannot change the method or the alignment")]
+    OtherMethod(Method),
+    #[error("not a tlpha model: {0}")]
+    NotAModel(String),
+    #[error("the model file is damaged: {0}")]
+    Damaged(String),
+    #[error("this model has format version {found}, and this tlpha reads up to {supported}; update tlpha")]
+    NewerModel { found: u32, supported: u32 },
+}
+
+impl AuthError {
+    pub(crate) fn damaged(cause: impl ToString) -> Self {
+        Self::Damaged(cause.to_string())
+    }
+}

@@ -1,0 +1,84 @@
+//! The messages on the agent's websocket, and between the page and its workers.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Batch, Command, Event, Job, Outcome, Progress, Scenario, Snapshot, SourceCommand, SourceStatus};
+use crate::DeviceId;
+
+/// The first message, as JSON text, of a client that cannot send an `Authorization` header.
+#[derive(Serialize, Deserialize)]
+pub struct Greeting {
+    pub token: String,
+    pub version: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum FromAgent {
+    /// Always the first message, and the same in every version.
+    Hello {
+        version: u32,
+    },
+    Frames(Batch),
+    Sources(Vec<SourceStatus>),
+    /// This many frames were not sent, because the client read too slowly.
+    Dropped(u64),
+    Error(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum ToAgent {
+    /// `source` is a position in `FromAgent::Sources`.
+    Steer { source: usize, command: SourceCommand },
+}
+
+/// The websocket close code with which the agent turns a client away for good.
+pub const CLOSE_REFUSED: u16 = 1008;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum ToWorker {
+    /// Takes frames from a simulation in the worker, starting afresh.
+    Simulate {
+        name: String,
+        scenario: Scenario,
+    },
+    /// Takes frames from an agent.
+    Connect {
+        url: String,
+        token: String,
+    },
+    Engine(Command),
+    Steer {
+        source: usize,
+        command: SourceCommand,
+    },
+    /// Chooses the device of the waterfall.
+    Focus(DeviceId),
+    /// For the second worker, which does nothing else.
+    Train(Job),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum FromWorker {
+    /// Anything sent before this would be lost.
+    Ready,
+    Link(Link),
+    Snapshot(Box<Snapshot>),
+    Engine(Event),
+    Progress {
+        progress: Progress,
+        seconds_left: f32,
+    },
+    Trained(Outcome),
+}
+
+/// The worker's connection to an agent.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Link {
+    #[default]
+    None,
+    Connecting,
+    Connected,
+    /// It will try again by itself.
+    Lost,
+    Refused(String),
+}

@@ -1,0 +1,126 @@
+//! What stands behind the Live view: an engine, the frames waiting for it, and the picture of both.
+
+mod monitor;
+mod response;
+
+use std::collections::VecDeque;
+
+pub(crate) use response::response;
+use tlpha_csi::{
+    DeviceId,
+    protocol::{Arrival, Command, Event, Settings, Snapshot, SourceKind, SourceStatus, Window},
+};
+
+use self::monitor::Monitor;
+use crate::engine::Engine;
+
+/// Waiting frames beyond this many values are dropped, oldest first: 64 MB.
+const QUEUE_VALUES: usize = 8_000_000;
+const ALERTS_SHOWN: usize = 20;
+/// A simulation larger than this is somebody's experiment, which should not start by itself.
+const MOST_DEVICES_IN_DEMO: usize = 40;
+
+pub struct Session {
+    engine: Engine,
+    monitor: Monitor,
+    queue: VecDeque<Arrival>,
+    queued_values: usize,
+    dropped: u64,
+    sources: Vec<SourceStatus>,
+    /// Nobody has given the engine a command yet.
+    untouched: bool,
+}
+
+impl Session {
+    pub fn new(settings: Settings) -> Self {
+        Self::around(Engine::new(settings))
+    }
+
+    /// Forgets every device and frame, and keeps the settings.
+    pub fn start_over(&mut self) {
+        self.engine.handle(Command::Reset);
+        *self = Self::around(std::mem::replace(&mut self.engine, Engine::new(Settings::default())));
+    }
+
+    fn around(engine: Engine) -> Self {
+        Self {
+            engine,
+            monitor: Monitor::default(),
+            queue: VecDeque::new(),
+            queued_values: 0,
+            dropped: 0,
+            sources: Vec::new(),
+            untouched: true,
+        }
+    }
+
+    pub fn engine(&self) -> &Engine {
+        &self.engine
+    }
+
+    /// A simulation's devices have keys, so a first look at one starts their enrolment.
+    pub fn set_sources(&mut self, sources: Vec<SourceStatus>) {
+        if let [SourceStatus { kind: SourceKind::Simulated(staging), .. }] = sources.as_slice()
+            && self.untouched
+            && staging.devices.len() <= MOST_DEVICES_IN_DEMO
+        {
+            self.handle(Command::Enroll { ids: staging.devices.clone(), window: Window::default() });
+        }
+        self.sources = sources;
+    }
+
+    pub fn receive(&mut self, arrivals: Vec<Arrival>) {
+        self.queued_values += arrivals.iter().map(|arrival| arrival.frame.values.len()).sum::<usize>();
+        self.queue.extend(arrivals);
+        while self.queued_values > QUEUE_VALUES {
+            self.pop();
+            self.dropped += 1;
+        }
+    }
+
+    pub fn count_dropped(&mut self, frames: u64) {
+        self.dropped += frames;
+    }
+
+    /// A new stream begins, after a gap of unknown length.
+    pub fn restart(&mut self) {
+        self.engine.restart();
+    }
+
+    /// Judges one waiting frame. Returns whether there was one. `now_s` is any steady clock.
+    pub fn judge_next(&mut self, now_s: f64) -> bool {
+        let Some(arrival) = self.pop() else { return false };
+        let judgement = self.engine.judge(&arrival.frame);
+        self.monitor.record(arrival, judgement, &self.engine, now_s);
+        true
+    }
+
+    pub fn handle(&mut self, command: Command) {
+        self.untouched = false;
+        self.engine.handle(command);
+    }
+
+    pub fn take_events(&mut self) -> Vec<Event> {
+        self.engine.take_events()
+    }
+
+    pub fn focus(&mut self, id: DeviceId) {
+        self.monitor.focus(id);
+    }
+
+    pub fn snapshot(&mut self, now_s: f64) -> Snapshot {
+        Snapshot {
+            phase: self.engine.phase(),
+            settings: self.engine.settings(),
+            alerts: self.engine.alerts().take(ALERTS_SHOWN).cloned().collect(),
+            move_unsettled: self.engine.is_move_unsettled(),
+            sources: self.sources.clone(),
+            dropped: self.dropped,
+            ..self.monitor.snapshot(&self.engine, now_s)
+        }
+    }
+
+    fn pop(&mut self) -> Option<Arrival> {
+        self.queue.pop_front().inspect(|arrival| self.queued_values -= arrival.frame.values.len())
+    }
+}

@@ -1,0 +1,219 @@
+//! The life cycle, on a simulated office.
+
+use tlpha_core::{
+    channel::Simulation,
+    csi::{DeviceId, UpperLayer},
+    engine::{Engine, run_job},
+    protocol::*,
+};
+
+struct Office {
+    engine: Engine,
+    room: Simulation,
+    job: Option<Job>,
+    errors: Vec<String>,
+}
+
+fn id(number: u32) -> DeviceId {
+    format!("node-{number}").as_str().into()
+}
+
+impl Office {
+    fn new(method: Method) -> Self {
+        let room = Simulation::new(&Scenario { devices: 4, ..Scenario::office() }).unwrap();
+        let engine = Engine::new(Settings { method, epochs: Some(8), ..Settings::default() });
+        Self { engine, room, job: None, errors: Vec::new() }
+    }
+
+    /// With nodes 1 to 3 enrolled.
+    fn online(method: Method) -> Self {
+        let mut office = Self::new(method);
+        office.enroll(&[1, 2, 3], 100);
+        office.play(100);
+        office.train();
+        office
+    }
+
+    fn tell(&mut self, command: Command) {
+        self.engine.handle(command);
+        self.take_events();
+    }
+
+    fn take_events(&mut self) {
+        for event in self.engine.take_events() {
+            match event {
+                Event::Train(job) => self.job = Some(job),
+                Event::StopTraining => self.job = None,
+                Event::Error(error) => self.errors.push(error),
+                Event::Model(_) | Event::Warning(_) => {}
+            }
+        }
+    }
+
+    fn enroll(&mut self, nodes: &[u32], frames: u32) {
+        let window = Window { frames, spread_s: 0.0 };
+        self.tell(Command::Enroll { ids: nodes.iter().copied().map(id).collect(), window });
+    }
+
+    fn attack(&mut self, kind: AttackKind) {
+        self.room.attack(Attack { victim: id(1), kind }).unwrap();
+    }
+
+    fn play(&mut self, rounds: usize) -> Played {
+        let arrivals: Vec<Arrival> = (0..rounds).flat_map(|_| self.room.round()).collect();
+        let played = arrivals.into_iter().map(|arrival| (self.engine.judge(&arrival.frame), arrival)).collect();
+        self.take_events();
+        Played(played)
+    }
+
+    fn train(&mut self) {
+        let outcome = run_job(self.job.take().unwrap(), |_| {});
+        self.tell(Command::Trained(outcome));
+    }
+
+    fn alerts(&self, kind: AlertKind) -> Vec<&Alert> {
+        self.engine.alerts().filter(|alert| alert.kind == kind).collect()
+    }
+}
+
+struct Played(Vec<(Judgement, Arrival)>);
+
+impl Played {
+    fn share(&self, node: u32, spoofed: bool, reason: Reason) -> f64 {
+        let chosen = || self.0.iter().filter(|(_, it)| it.frame.id == id(node) && it.staged_spoof == spoofed);
+        chosen().filter(|(judgement, _)| judgement.reason == reason).count() as f64 / chosen().count() as f64
+    }
+}
+
+#[test]
+fn goes_through_every_phase_and_keeps_judging_on_the_way() {
+    for method in [Method::Profile, Method::TpNet] {
+        let mut office = Office::new(method);
+        assert_eq!(office.play(3).share(1, false, Reason::NotEnrolled), 1.0);
+        office.enroll(&[1, 2, 3], 100);
+        assert_eq!(office.play(99).share(1, false, Reason::TagVerified), 1.0);
+        assert_eq!(office.engine.device_state(&id(1)), DeviceState::Collecting { have: 99, want: 100 });
+        assert_eq!(office.engine.phase(), Phase::UpperLayer);
+        office.play(1);
+        assert_eq!(office.engine.phase(), Phase::OfflineTraining);
+        office.train();
+        assert_eq!(office.engine.phase(), Phase::Online);
+        assert_eq!(office.play(5).share(4, false, Reason::NotEnrolled), 1.0);
+
+        office.tell(Command::Enroll { ids: vec![id(4)], window: Window { frames: 5, spread_s: 0.38 } });
+        for phase in [Phase::Migration, Phase::Migration, Phase::FineTuning] {
+            assert!(office.play(20).share(2, false, Reason::Matches) > 0.9, "{method}");
+            assert_eq!(office.engine.phase(), phase);
+        }
+        let times: Vec<f64> = office.job.as_ref().unwrap().frames.0.iter().map(|it| it.frame.time_s).collect();
+        assert!(times.len() == 5 && times[4] - times[0] > 0.38, "{times:?}");
+        office.train();
+        let played = office.play(30);
+        assert!((1..=4).all(|node| played.share(node, false, Reason::Matches) > 0.9), "{method}");
+
+        office.tell(Command::Remove(id(2)));
+        assert_eq!(office.engine.phase(), Phase::FineTuning);
+        assert_eq!(office.play(2).share(2, false, Reason::NotEnrolled), 1.0);
+        office.train();
+        assert_eq!(office.engine.model().devices(), [1, 3, 4].map(id).into());
+        assert_eq!((office.engine.phase(), &*office.errors), (Phase::Online, &[][..]));
+    }
+}
+
+#[test]
+fn only_verified_frames_enrol_a_device_that_sends_tags() {
+    for kind in [AttackKind::Stranger, AttackKind::Forger, AttackKind::Replayer] {
+        let mut office = Office::new(Method::Profile);
+        office.attack(kind.clone());
+        office.enroll(&[1], 20);
+        let reason = if kind == AttackKind::Stranger { Reason::BeingEnrolled } else { Reason::TagFailed };
+        assert_eq!(office.play(20).share(1, true, reason), 1.0);
+        let frames = office.job.unwrap().frames.0;
+        assert!(frames.len() == 20 && frames.iter().all(|it| it.frame.upper == UpperLayer::Verified));
+    }
+}
+
+#[test]
+fn a_failed_tag_is_rejected_even_from_the_victims_own_spot() {
+    let mut office = Office::online(Method::Profile);
+    let mut frame = office.room.frames(1).remove(0);
+    assert!(office.engine.judge(&frame).is_accepted());
+    frame.upper = UpperLayer::Failed;
+    assert_eq!(office.engine.judge(&frame).verdict(), Verdict::Reject);
+}
+
+#[test]
+fn cancelling_keeps_the_frames_and_a_late_result_is_ignored() {
+    let mut office = Office::new(Method::Profile);
+    office.enroll(&[1, 2], 30);
+    office.play(30);
+    let cancelled = office.job.clone().unwrap();
+    office.tell(Command::Cancel);
+    office.tell(Command::Trained(run_job(cancelled.clone(), |_| {})));
+    office.play(5);
+    assert_eq!((office.engine.phase(), office.job.is_none()), (Phase::UpperLayer, true));
+
+    office.tell(Command::LearnNow);
+    assert_eq!(office.job.as_ref().unwrap().frames, cancelled.frames);
+    // A device removed while it is being learned does not come back with the result.
+    office.tell(Command::Remove(id(2)));
+    office.train();
+    assert_eq!(office.engine.model().devices(), [id(1)].into());
+}
+
+#[test]
+fn another_method_is_learned_from_the_same_frames_unless_they_are_gone() {
+    let mut office = Office::online(Method::Profile);
+    let (saved, tp_net) = (office.engine.model().to_bytes(), Office::new(Method::TpNet).engine.settings());
+    office.tell(Command::Configure(tp_net));
+    assert_eq!(office.engine.phase(), Phase::OfflineTraining);
+    assert!(office.play(10).share(1, false, Reason::Matches) > 0.8);
+    office.train();
+    assert_eq!(office.engine.model().settings(), tp_net);
+
+    office.tell(Command::LoadModel(vec![1, 2, 3].into()));
+    assert_eq!(office.engine.model().settings(), tp_net);
+    office.tell(Command::LoadModel(saved.into()));
+    office.tell(Command::Configure(tp_net));
+    assert_eq!((office.engine.settings().method, office.engine.phase()), (Method::Profile, Phase::Online));
+    assert!(office.errors[0].contains("not a tlpha model") && office.errors[1].contains("start over"));
+}
+
+#[test]
+fn each_attack_raises_one_alert_which_ends_with_it() {
+    for kind in
+        [AttackKind::Stranger, AttackKind::Bursts, AttackKind::Takeover { silence_s: 2.0 }, AttackKind::LayoutSwitch]
+    {
+        let mut office = Office::online(Method::Profile);
+        office.attack(kind.clone());
+        assert!(office.play(400).share(1, true, Reason::Matches) < 0.02, "{kind:?}");
+        let [alert] = office.alerts(AlertKind::Spoofing)[..] else { panic!("{kind:?}") };
+        assert!(alert.open && alert.id == id(1) && alert.frames > 100 && alert.start_s < alert.end_s);
+        assert!(alert.expected.len() == 2 && alert.expected != alert.observed);
+
+        office.room.stop_attack(&id(1)).unwrap();
+        office.play(700);
+        assert_eq!(office.alerts(AlertKind::Spoofing).iter().map(|alert| alert.open).collect::<Vec<_>>(), [false]);
+    }
+}
+
+#[test]
+fn a_relay_is_learned_only_with_an_alert_and_can_be_undone_for_good() {
+    let mut office = Office::online(Method::Profile);
+    office.attack(AttackKind::Relay);
+    assert_eq!(office.play(110).share(1, true, Reason::Matches), 0.0);
+    office.train();
+    assert_eq!(office.alerts(AlertKind::MovedOrRelayed).len(), 1);
+    assert!(office.engine.is_move_unsettled() && office.play(20).share(1, true, Reason::Matches) > 0.9);
+
+    office.enroll(&[4], 50);
+    office.play(50);
+    office.train();
+    office.tell(Command::SettleMove { keep: false });
+    office.train();
+    let played = office.play(300);
+    assert_eq!((played.share(1, true, Reason::Matches), office.job.is_none()), (0.0, true));
+    assert!(played.share(4, false, Reason::Matches) > 0.9);
+    office.room.stop_attack(&id(1)).unwrap();
+    assert!(office.play(50).share(1, false, Reason::Matches) > 0.9);
+}
