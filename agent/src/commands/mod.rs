@@ -1,0 +1,58 @@
+//! The command line. Results go to stdout; progress and warnings go to stderr.
+
+mod convert;
+mod inspect;
+mod learn;
+mod serve;
+mod simulate;
+mod verify;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser};
+
+#[derive(Parser)]
+#[command(name = "tlpha", version, about, after_help = "Example:\n  tlpha serve")]
+pub enum Cli {
+    /// Serve the page, and stream CSI to it
+    #[command(after_help = "Example:\n  tlpha serve --source replay:captures/,speed=10")]
+    Serve(serve::Args),
+    /// Show a capture's format, devices, layouts and rate, and what was skipped
+    #[command(after_help = "Example:\n  tlpha inspect capture.dat")]
+    Inspect(inspect::Args),
+    /// Convert captures to the .npz exchange format
+    #[command(after_help = "Example:\n  tlpha convert desk.dat door.dat -o office.npz")]
+    Convert(convert::Args),
+    /// Write simulated CSI, with or without an attacker
+    #[command(after_help = "Example:\n  tlpha simulate office --frames 500 --attack stranger -o office.npz")]
+    Simulate(simulate::Args),
+    /// Train a network offline, on every frame of trusted captures
+    #[command(after_help = "Example:\n  tlpha train office.npz --net tp-net --epochs 12 -o office.tlpha")]
+    Train(learn::TrainArgs),
+    /// Enrol the devices in trusted captures
+    #[command(after_help = "Example:\n  tlpha enroll printer.npz --from office.tlpha -o office.tlpha")]
+    Enroll(learn::EnrollArgs),
+    /// Judge every frame of a capture, as CSV
+    #[command(after_help = "Example:\n  tlpha verify today.npz --model office.tlpha > verdicts.csv")]
+    Verify(verify::Args),
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  tlpha completions bash > ~/.local/share/bash-completion/completions/tlpha")]
+    Completions { shell: clap_complete::Shell },
+}
+
+impl Cli {
+    pub fn run(self) -> Result<()> {
+        match self {
+            Self::Serve(args) => serve::run(args),
+            Self::Inspect(args) => inspect::run(&args),
+            Self::Convert(args) => convert::run(&args),
+            Self::Simulate(args) => simulate::run(&args),
+            Self::Train(args) => learn::train(&args),
+            Self::Enroll(args) => learn::enroll(&args),
+            Self::Verify(args) => verify::run(&args),
+            Self::Completions { shell } => {
+                clap_complete::generate(shell, &mut Self::command(), "tlpha", &mut std::io::stdout());
+                Ok(())
+            }
+        }
+    }
+}

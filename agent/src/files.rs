@@ -1,0 +1,93 @@
+//! Reads and writes the user's files, and finds the agent's own.
+
+use std::{
+    fs::{self, File},
+    io::{BufWriter, Write},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, ensure};
+use tempfile::NamedTempFile;
+use tlpha_core::auth::{MAX_MODEL_BYTES, Model};
+
+/// A file that appears at its path whole or not at all.
+pub struct Output {
+    path: PathBuf,
+    draft: NamedTempFile,
+}
+
+impl Output {
+    /// Call this before long work, so that a bad path fails at once.
+    pub fn create(path: &Path) -> Result<Self> {
+        Self::with_mode(path, 0o666)
+    }
+
+    /// Only its owner can read it.
+    pub fn create_private(path: &Path) -> Result<Self> {
+        Self::with_mode(path, 0o600)
+    }
+
+    #[cfg_attr(not(unix), expect(unused_variables, reason = "a profile folder is private on Windows"))]
+    fn with_mode(path: &Path, mode: u32) -> Result<Self> {
+        // Renaming over a folder fails late, and over a device or a pipe would replace it.
+        ensure!(!path.exists() || path.is_file(), "cannot write {}: it is not a regular file", path.display());
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode));
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let draft = builder.tempfile_in(folder).with_context(|| format!("cannot write {}", path.display()))?;
+        Ok(Self { path: path.into(), draft })
+    }
+
+    pub fn write_with(self, write: impl FnOnce(&mut BufWriter<&File>) -> Result<()>) -> Result<()> {
+        let Self { path, draft } = self;
+        let finish = || -> Result<()> {
+            let mut writer = BufWriter::new(draft.as_file());
+            write(&mut writer)?;
+            writer.into_inner().map_err(|error| error.into_error())?.sync_all()?;
+            draft.persist(&path).map_err(|error| error.error)?;
+            Ok(())
+        };
+        finish().with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    pub fn write(self, bytes: &[u8]) -> Result<()> {
+        self.write_with(|writer| Ok(writer.write_all(bytes)?))
+    }
+}
+
+/// Fails if writing `output` would destroy one of `inputs`.
+pub fn check_not_an_input(output: &Path, inputs: &[PathBuf]) -> Result<()> {
+    let Ok(target) = output.canonicalize() else { return Ok(()) };
+    let is_input = inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == target));
+    ensure!(!is_input, "{} is one of the inputs; write to another file", output.display());
+    Ok(())
+}
+
+pub fn read_model(path: &Path) -> Result<Model> {
+    let read = || -> Result<Model> {
+        ensure!(fs::metadata(path)?.len() <= MAX_MODEL_BYTES, "it is over the limit of {MAX_MODEL_BYTES} bytes");
+        Ok(Model::from_bytes(&fs::read(path)?)?)
+    };
+    read().with_context(|| format!("cannot read the model {}", path.display()))
+}
+
+/// The folder of the token, the keys and the counters: `TLPHA_HOME`, or else the user's data folder.
+pub fn home() -> Result<PathBuf> {
+    let usual = || Some(dirs::data_local_dir()?.join("tlpha"));
+    let home = std::env::var_os("TLPHA_HOME").map(PathBuf::from).or_else(usual);
+    let home = home.context("this user has no home folder; set TLPHA_HOME")?;
+    fs::create_dir_all(&home).with_context(|| format!("cannot create {}", home.display()))?;
+    Ok(home)
+}
+
+/// Reads a secret, unless others could have.
+pub fn read_private(path: &Path) -> Result<String> {
+    let cannot_read = || format!("cannot read {}", path.display());
+    #[cfg(unix)]
+    {
+        let mode = std::os::unix::fs::MetadataExt::mode(&fs::metadata(path).with_context(cannot_read)?);
+        ensure!(mode & 0o077 == 0, "other users have access to {}; run chmod 600 on it", path.display());
+    }
+    fs::read_to_string(path).with_context(cannot_read)
+}

@@ -1,0 +1,117 @@
+//! The commands that work on files.
+
+use std::fs;
+
+use tlpha_core::csi::{Complex32, Frame};
+
+use crate::support::{Lab, claiming, of};
+
+#[test]
+fn tp_net_reaches_99_percent_on_the_papers_set_up() {
+    let lab = Lab::new();
+    lab.run("simulate tl-pha --frames 100 -o train.npz");
+    lab.run("simulate tl-pha --frames 100 --skip 100 -o test.npz");
+    lab.run("train train.npz --net tp-net --epochs 12 --no-align -o model");
+    let rate = lab.accepted("test.npz", "model");
+    println!("authentication rate {rate}");
+    assert!(rate >= 0.99, "{rate}");
+}
+
+#[test]
+fn a_migrated_model_adds_devices_and_drops_others_only_when_told() {
+    for method in ["profile", "tp-net"] {
+        let lab = Lab::new();
+        lab.run("simulate --devices 4 --frames 100 -o early.npz");
+        lab.run("simulate --devices 4 --frames 50 --skip 100 -o late.npz");
+        let (early, late) = (lab.read("early.npz"), lab.read("late.npz"));
+        lab.write("three.npz", early.iter().filter(|frame| frame.id.as_str() != "node-4").cloned());
+        lab.write("fourth.npz", of(&early, "node-4").step_by(20));
+        lab.write("spoof.npz", of(&late, "node-4").map(claiming("node-1")));
+
+        lab.run(&format!("enroll three.npz --method {method} -o model"));
+        assert_eq!(lab.verdicts("late.npz", "model")[3], "unenrolled");
+        lab.run("enroll fourth.npz --from model -o model");
+        assert!(lab.accepted("late.npz", "model") > 0.95, "{method}");
+        assert!(lab.accepted("spoof.npz", "model") < 0.05, "{method}");
+
+        lab.run("enroll three.npz --from model --only -o fewer");
+        assert_eq!(lab.verdicts("late.npz", "fewer")[..4], ["accept", "accept", "accept", "unenrolled"]);
+        lab.fails("enroll three.npz --from model --method vgg-7 -o other", &format!("made with {method}"));
+    }
+}
+
+#[test]
+fn verify_gives_one_row_for_each_frame_and_leaves_the_model_alone() {
+    let lab = Lab::new();
+    lab.run("simulate --devices 2 --frames 60 -o all.npz");
+    lab.run("enroll all.npz -o model");
+    let (model, frames) = (lab.bytes("model"), lab.read("all.npz"));
+    let filled = |value| Frame { values: vec![Complex32::new(value, 0.0); 104], ..frames[0].clone() };
+    let odd = [frames[118].clone(), filled(f32::NAN), filled(0.0), claiming("=SUM(1,\"2\")")(frames[0].clone())];
+    lab.write("odd.npz", odd);
+
+    let table = lab.run("verify odd.npz --model model");
+    let rows: Vec<&str> = table.lines().collect();
+    assert_eq!(rows[0], "frame,time,id,verdict,score,reason");
+    assert!(rows[1].starts_with("0,0.59,node-1,accept,-"), "{table}");
+    assert!(rows[4].starts_with("3,0.0,\"'=SUM(1,\"\"2\"\")\",unenrolled,"), "{table}");
+    assert_eq!(lab.verdicts("odd.npz", "model"), ["accept", "unsure", "unsure", "unenrolled"]);
+    assert_eq!(lab.bytes("model"), model);
+}
+
+#[test]
+fn a_seed_repeats_a_model_exactly() {
+    let lab = Lab::new();
+    lab.run("simulate --devices 2 --frames 40 -o all.npz");
+    for (seed, name) in [(1, "a"), (1, "b"), (2, "c")] {
+        lab.run(&format!("train all.npz --epochs 2 --augment swda-normal --seed {seed} -o {name}"));
+    }
+    assert!(lab.bytes("a") == lab.bytes("b") && lab.bytes("a") != lab.bytes("c"));
+}
+
+#[test]
+fn each_layout_gets_a_file_and_a_switch_is_no_way_in() {
+    let lab = Lab::new();
+    let written = lab.run("simulate --devices 2 --frames 50 --attack layout-switch -o out.npz");
+    assert!(written.starts_with("out.npz: 100 frames of 52") && written.contains("out-2.npz: 50 frames of 48"));
+    lab.run("enroll out.npz -o model");
+    assert_eq!(lab.verdicts("out-2.npz", "model"), ["unsure"; 50]);
+
+    lab.run("convert out-2.npz out.npz -o again.npz");
+    assert_eq!([lab.read("again.npz"), lab.read("again-2.npz")], [lab.read("out.npz"), lab.read("out-2.npz")]);
+    let report = lab.run("inspect again.npz");
+    assert!(
+        report.contains("NumPy .npz") && report.contains("node-2: 50 frames in 0.49 s, 100.00 a second"),
+        "{report}"
+    );
+}
+
+#[test]
+fn a_failure_names_its_cause_and_harms_no_file() {
+    let lab = Lab::new();
+    lab.run("simulate --devices 2 --frames 30 -o good.npz");
+    lab.run("simulate --devices 2 --frames 2 -o short.npz");
+    lab.run("enroll good.npz -o model");
+    let (capture, model) = (lab.bytes("good.npz"), lab.bytes("model"));
+    fs::write(lab.path("notes.txt"), "no radio here").unwrap();
+    fs::write(lab.path("scenario.toml"), "devices = 2\nsnr = 3\n").unwrap();
+    fs::write(lab.path("cut"), &model[..model.len() - 1]).unwrap();
+
+    for (line, cause) in [
+        ("inspect absent.dat", "absent.dat"),
+        ("enroll notes.txt -o model", "not a CSI capture"),
+        ("enroll short.npz -o model", "3 usable frames"),
+        ("enroll good.npz -o good.npz", "one of the inputs"),
+        ("enroll good.npz -o nowhere/model", "cannot write nowhere/model"),
+        ("train good.npz --epochs 0 -o model", "the number of epochs is 0"),
+        ("convert good.npz -o good.npz", "one of the inputs"),
+        ("verify good.npz --model good.npz", "not a tlpha model"),
+        ("verify good.npz --model cut", "not a whole safetensors file"),
+        ("simulate scenario.toml -o good.npz", "line 2"),
+        ("simulate --frames 4000000000 -o good.npz", "limit"),
+    ] {
+        lab.fails(line, cause);
+    }
+    assert_eq!((lab.bytes("good.npz"), lab.bytes("model")), (capture, model));
+    assert_eq!(fs::read_dir(lab.path("")).unwrap().count(), 6);
+}

@@ -1,0 +1,6 @@
+//! The real binary, driven as its users drive it.
+
+mod commands;
+mod guard;
+mod streaming;
+mod support;
