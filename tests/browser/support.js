@@ -1,0 +1,139 @@
+// Starts the real binary and a real Chromium, and reads the page as a user does.
+import assert from "node:assert/strict";
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
+import { chromium } from "playwright-core";
+
+export const ROOT = path.resolve(import.meta.dirname, "../..");
+export const BINARY = process.env.TLPHA_BINARY ?? path.join(ROOT, "target/release/tlpha");
+export const TEST_DATA = process.env.TLPHA_TEST_DATA;
+// Only there to end a hung test: no test judges speed.
+const PATIENCE_MS = 300_000;
+
+/** A folder for one test, which is also the agent's home. Whatever it starts ends with the test. */
+export class Lab {
+  constructor(t) {
+    this.t = t;
+    this.folder = mkdtempSync(path.join(tmpdir(), "tlpha-"));
+    this.options = { cwd: this.folder, env: { ...process.env, TLPHA_HOME: this.folder } };
+    t.after(() => rmSync(this.folder, { recursive: true, force: true }));
+  }
+
+  path(name) {
+    return path.join(this.folder, name);
+  }
+
+  run(...args) {
+    return execFileSync(BINARY, args, { ...this.options, encoding: "utf8", maxBuffer: 1 << 28, stdio: "pipe" });
+  }
+
+  async serve(args = [], port = "0") {
+    const stdio = ["ignore", "pipe", "inherit"];
+    const child = spawn(BINARY, ["serve", "--no-open", "--port", port, ...args], { ...this.options, stdio });
+    this.t.after(() => child.kill());
+    const { value: address } = await createInterface({ input: child.stdout })[Symbol.asyncIterator]().next();
+    assert.ok(address, "the agent did not start");
+    const stop = async () => child.kill() && (await once(child, "exit"));
+    return { address, origin: new URL(address).origin, port: new URL(address).port, stop };
+  }
+
+  async open(address, options = {}) {
+    const executablePath = execFileSync("which", [process.env.CHROMIUM ?? "chromium"], { encoding: "utf8" }).trim();
+    const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+    const page = await browser.newPage({ viewport: { width: 1440, height: 1100 }, ...options });
+    const live = new LiveView(page);
+    page.setDefaultTimeout(PATIENCE_MS);
+    page.on("pageerror", (error) => live.errors.push(String(error)));
+    page.on("console", (message) => message.type() === "error" && live.errors.push(message.text()));
+    this.t.after(async () => {
+      await browser.close();
+      assert.deepEqual(live.errors, []);
+    });
+    await page.goto(address);
+    return live;
+  }
+}
+
+/** Polls until `probe` gives something truthy, and returns that. */
+export async function until(probe) {
+  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(50)) {
+    const found = await probe();
+    if (found) return found;
+  }
+  assert.fail(`never came true: ${probe}`);
+}
+
+export class LiveView {
+  constructor(page) {
+    this.page = page;
+    this.errors = [];
+  }
+
+  click(name, within = this.page) {
+    return within.getByRole("button", { name, exact: true }).click();
+  }
+
+  async set(label, value) {
+    const field = this.page.getByLabel(label, { exact: true });
+    await field.fill(String(value));
+    await field.blur();
+  }
+
+  choose(label, option) {
+    return this.page.getByLabel(label, { exact: true }).selectOption({ label: option });
+  }
+
+  sees(text, within = this.page) {
+    return within.getByText(text).first().waitFor();
+  }
+
+  card(id) {
+    return this.page.getByRole("article", { name: id, exact: true });
+  }
+
+  phase(name) {
+    return this.page.locator("[aria-current=step]", { hasText: name }).waitFor();
+  }
+
+  enrolled(id) {
+    return this.sees(/^(enrolled|alert)$/, this.card(id));
+  }
+
+  /** The card's counts since the last training. */
+  async tally(id) {
+    const text = await this.card(id).innerText();
+    const numbers = (pattern) => (text.match(pattern) ?? [0, 0, 0]).slice(1).map(Number);
+    const [accepted, own] = numbers(/(\d+) of (\d+) accepted/);
+    const [refused, spoofed] = numbers(/(\d+) of (\d+) spoofed refused/);
+    return { accepted, own, refused, spoofed };
+  }
+
+  async spoof(victim, spoofer) {
+    await this.choose("Victim", victim);
+    await this.choose("Spoofer", spoofer);
+    await this.click("Start spoofer");
+    await this.sees("Stop spoofer", this.card(victim));
+  }
+
+  /** Plays a paused source until `wait` is over, and pauses it again. */
+  async play(wait) {
+    await this.click("Play");
+    await wait();
+    await this.click("Pause");
+    await this.sees(/^Play$/);
+  }
+
+  async download(file) {
+    const [download] = await Promise.all([this.page.waitForEvent("download"), this.click("Download")]);
+    await download.saveAs(file);
+  }
+
+  upload(file) {
+    return this.page.getByLabel("Upload").setInputFiles(file);
+  }
+}

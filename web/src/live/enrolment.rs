@@ -1,0 +1,97 @@
+use leptos::prelude::*;
+use tlpha_csi::protocol::{Augmentation, Command, DeviceState, Method, Phase, Settings, Window};
+
+use super::training::TrainingProgress;
+use crate::{
+    state::Page,
+    widgets::{Choice, NumberField, Panel, names},
+};
+
+#[component]
+pub fn EnrolmentPanel() -> impl IntoView {
+    let page = Page::get();
+    let unenrolled = page.watch(|snapshot| {
+        let heard = snapshot.devices.iter().filter(|device| device.state == DeviceState::Heard);
+        heard.map(|device| device.id.clone()).collect::<Vec<_>>()
+    });
+    let can_learn = page.watch(|snapshot| {
+        let has_frames = |state| {
+            matches!(state, DeviceState::Learning | DeviceState::Collecting { have: Window::FEWEST_FRAMES.., .. })
+        };
+        matches!(snapshot.phase, Phase::UpperLayer | Phase::Migration)
+            && snapshot.devices.iter().any(|it| has_frames(it.state))
+    });
+    let window = page.window;
+    view! {
+        <Panel title="Enrolment">
+            <div class="fields">
+                <NumberField label="Frames (δ)" whole=true range={[Window::FEWEST_FRAMES.into(), 10_000.0]}
+                    value={Signal::derive(move || Some(f64::from(window.get().frames)))}
+                    on_change={move |frames: Option<f64>| window.update(|it| it.frames = frames.unwrap_or_default() as u32)} />
+                <NumberField label="Spread over, s" range={[0.0, 86_400.0]}
+                    value=Signal::derive(move || Some(window.get().spread_s))
+                    on_change={move |spread_s: Option<f64>| window.update(|it| it.spread_s = spread_s.unwrap_or_default())} />
+            </div>
+            <div class="row">
+                <button disabled=move || unenrolled.with(Vec::is_empty) on:click=move |_| page.enroll(unenrolled.get_untracked())>
+                    "Enrol all heard"
+                </button>
+                <button disabled=move || !can_learn.get() on:click=move |_| page.command(Command::LearnNow)>"Train now"</button>
+            </div>
+            <p class="hint">"Where frames carry no tag, enrolling is your word that the next ones are genuine."</p>
+            <MethodFields />
+            <TrainingProgress />
+        </Panel>
+    }
+}
+
+/// A change learns the enrolled devices anew.
+#[component]
+fn MethodFields() -> impl IntoView {
+    let page = Page::get();
+    let settings = page.watch(|snapshot| snapshot.settings);
+    // The engine may refuse a change. Redrawing after each one puts the fields back to what holds.
+    let changes = Trigger::new();
+    let current = move || {
+        changes.track();
+        settings.get()
+    };
+    let configure = move |change: &dyn Fn(&mut Settings)| {
+        let mut changed = settings.get_untracked();
+        change(&mut changed);
+        page.command(Command::Configure(changed));
+        set_timeout(move || changes.notify(), std::time::Duration::from_millis(500));
+    };
+    let method = Memo::new(move |_| settings.get().method);
+    let particular = move || {
+        match method.get() {
+        Method::Profile => view! {
+            <NumberField label="False alarms, %" placeholder="default" range={[0.0, 50.0]}
+                value=Signal::derive(move || current().false_alarm_budget.map(|share| (f64::from(share) * 1e6).round() / 1e4))
+                on_change={move |percent: Option<f64>| configure(&|it| it.false_alarm_budget = percent.map(|it| it as f32 / 100.0))} />
+        }
+        .into_any(),
+        method if Method::CLASSIFIERS.contains(&method) => view! {
+            <NumberField label="Epochs" placeholder="auto" whole=true range={[1.0, 100_000.0]}
+                value=Signal::derive(move || current().epochs.map(f64::from))
+                on_change={move |epochs: Option<f64>| configure(&|it| it.epochs = epochs.map(|it| it as u32))} />
+            <Choice label="Augmentation" options=names(Augmentation::choices(2))
+                chosen=Signal::derive(move || Augmentation::choices(2).iter().position(|it| it.1 == current().augmentation).unwrap_or(0))
+                on_change={move |position: usize| configure(&|it| it.augmentation = Augmentation::choices(2)[position].1)} />
+            <NumberField label="Frozen layers" placeholder="all" whole=true range={[0.0, 16.0]}
+                value=Signal::derive(move || current().frozen_layers.map(f64::from))
+                on_change={move |layers: Option<f64>| configure(&|it| it.frozen_layers = layers.map(|it| it as u32))} />
+        }
+        .into_any(),
+        _ => ().into_any(),
+    }
+    };
+    view! {
+        <div class="fields">
+            <Choice label="Method" options=names(Method::ALL.map(|method| (method.name(), ())))
+                chosen=Signal::derive(move || Method::ALL.iter().position(|&it| it == current().method).unwrap_or(0))
+                on_change={move |position: usize| configure(&|it| it.method = Method::ALL[position])} />
+            {particular}
+        </div>
+    }
+}

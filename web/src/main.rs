@@ -1,0 +1,14 @@
+//! The tlpha page. It draws what its workers send, and computes nothing itself.
+
+mod address;
+mod app;
+mod files;
+mod live;
+mod state;
+mod widgets;
+mod worker;
+
+fn main() {
+    console_error_panic_hook::set_once();
+    leptos::mount::mount_to_body(app::App);
+}

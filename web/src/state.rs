@@ -1,0 +1,171 @@
+//! What the page knows, and the routing of messages between its two workers.
+
+use leptos::prelude::*;
+use tlpha_csi::{
+    DeviceId,
+    protocol::{
+        Command, DeviceView, Event, Fit, FromWorker, Job, Link, Outcome, Snapshot, SourceCommand, ToWorker, Window,
+    },
+};
+
+use crate::{files, worker::Worker};
+
+const NOTICES_SHOWN: usize = 3;
+const CURVE_POINTS: usize = 400;
+
+#[derive(Clone, PartialEq)]
+pub struct Notice {
+    pub is_error: bool,
+    pub text: String,
+}
+
+/// The latest job.
+#[derive(Clone, Default, PartialEq)]
+pub struct Training {
+    pub job: u64,
+    pub running: bool,
+    pub done: f32,
+    pub seconds_left: Option<f32>,
+    pub curve: Vec<Fit>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Page {
+    pub snapshot: RwSignal<Snapshot>,
+    pub link: RwSignal<Link>,
+    pub training: RwSignal<Training>,
+    pub notices: RwSignal<Vec<Notice>>,
+    /// For the next enrolment.
+    pub window: RwSignal<Window>,
+    engine: StoredValue<Option<Worker>, LocalStorage>,
+    trainer: StoredValue<Option<Worker>, LocalStorage>,
+}
+
+impl Page {
+    pub fn start() -> Self {
+        let page = Self {
+            snapshot: RwSignal::default(),
+            link: RwSignal::default(),
+            training: RwSignal::default(),
+            notices: RwSignal::default(),
+            window: RwSignal::default(),
+            engine: StoredValue::new_local(None),
+            trainer: StoredValue::new_local(None),
+        };
+        let crashed = move || page.complain("The engine stopped, perhaps for lack of memory. Reload the page.".into());
+        page.engine.set_value(Some(Worker::spawn(move |message| page.hear(message), crashed)));
+        page.replace_trainer();
+        page
+    }
+
+    pub fn get() -> Self {
+        expect_context()
+    }
+
+    /// A part of the snapshot, which wakes its readers only when it changes.
+    pub fn watch<T: PartialEq + Send + Sync + 'static>(
+        self,
+        part: impl Fn(&Snapshot) -> T + Send + Sync + 'static,
+    ) -> Memo<T> {
+        Memo::new(move |_| self.snapshot.with(&part))
+    }
+
+    /// The same for one device.
+    pub fn watch_device<T>(self, id: &DeviceId, part: impl Fn(&DeviceView) -> T + Send + Sync + 'static) -> Memo<T>
+    where
+        T: Default + PartialEq + Send + Sync + 'static,
+    {
+        let id = id.clone();
+        self.watch(move |snapshot| {
+            snapshot.devices.iter().find(|device| device.id == id).map(&part).unwrap_or_default()
+        })
+    }
+
+    pub fn device_ids(self) -> Memo<Vec<DeviceId>> {
+        self.watch(|snapshot| snapshot.devices.iter().map(|device| device.id.clone()).collect())
+    }
+
+    pub fn send(self, message: &ToWorker) {
+        self.engine.with_value(|worker| worker.iter().for_each(|worker| worker.send(message)));
+    }
+
+    pub fn command(self, command: Command) {
+        self.send(&ToWorker::Engine(command));
+    }
+
+    pub fn steer(self, source: usize, command: SourceCommand) {
+        self.send(&ToWorker::Steer { source, command });
+    }
+
+    pub fn enroll(self, ids: Vec<DeviceId>) {
+        self.command(Command::Enroll { ids, window: self.window.get_untracked() });
+    }
+
+    pub fn complain(self, text: String) {
+        self.notify(Notice { is_error: true, text });
+    }
+
+    pub fn notify(self, notice: Notice) {
+        self.notices.update(|notices| {
+            notices.retain(|known| *known != notice);
+            notices.push(notice);
+            notices.drain(..notices.len().saturating_sub(NOTICES_SHOWN));
+        });
+    }
+
+    fn hear(self, message: FromWorker) {
+        match message {
+            FromWorker::Ready => {}
+            FromWorker::Link(link) => self.link.set(link),
+            FromWorker::Snapshot(snapshot) => self.snapshot.set(*snapshot),
+            FromWorker::Engine(Event::Train(job)) => self.train(job),
+            FromWorker::Engine(Event::StopTraining) => {
+                self.training.update(|training| training.running = false);
+                self.replace_trainer();
+            }
+            FromWorker::Engine(Event::Model(bytes)) => files::download("model.tlpha", &bytes),
+            FromWorker::Engine(Event::Warning(text)) => self.training.update(|training| training.warnings.push(text)),
+            FromWorker::Engine(Event::Error(text)) => self.complain(text),
+            FromWorker::Progress { progress, seconds_left } => self.training.update(|training| {
+                (training.done, training.seconds_left) = (progress.done, Some(seconds_left));
+                training.add_to_curve(progress.fit);
+            }),
+            FromWorker::Trained(outcome) => {
+                self.training.update(|training| (training.running, training.done) = (false, 1.0));
+                self.command(Command::Trained(outcome));
+            }
+        }
+    }
+
+    fn train(self, job: Job) {
+        self.training.set(Training { job: job.number, running: true, ..Training::default() });
+        if self.trainer.with_value(Option::is_none) {
+            self.replace_trainer();
+        }
+        self.trainer.with_value(|worker| worker.as_ref().map(|worker| worker.send(&ToWorker::Train(job))));
+    }
+
+    /// Ending a worker stops it at once and frees its memory. The next one loads while nothing needs it.
+    fn replace_trainer(self) {
+        let crashed = move || {
+            self.trainer.set_value(None);
+            let model = Err("the worker stopped, perhaps for lack of memory".into());
+            let job = self.training.with_untracked(|training| training.job);
+            self.hear(FromWorker::Trained(Outcome { job, model, warnings: Vec::new() }));
+        };
+        self.trainer.set_value(Some(Worker::spawn(move |message| self.hear(message), crashed)));
+    }
+}
+
+impl Training {
+    fn add_to_curve(&mut self, fit: Option<Fit>) {
+        let Some(fit) = fit else { return };
+        // Each layout has a network of its own, and the curve shows the current one.
+        self.curve.retain(|earlier| earlier.epoch < fit.epoch);
+        if self.curve.len() == CURVE_POINTS {
+            self.curve = self.curve.iter().copied().step_by(2).collect();
+        }
+        self.curve.push(fit);
+    }
+}

@@ -1,0 +1,76 @@
+//! Small parts that every view uses.
+
+use leptos::prelude::*;
+
+#[component]
+pub fn Panel(title: &'static str, #[prop(optional, into)] aside: ViewFn, children: Children) -> impl IntoView {
+    view! {
+        <section class="panel" aria-label=title>
+            <header><h2>{title}</h2>{aside.run()}</header>
+            {children()}
+        </section>
+    }
+}
+
+/// Hands over a number, or `None` when the field is emptied. The browser itself points out what is out of range.
+#[component]
+pub fn NumberField(
+    label: &'static str,
+    #[prop(into)] value: Signal<Option<f64>>,
+    range: [f64; 2],
+    #[prop(optional)] whole: bool,
+    /// What an empty field means. Without it, the field must be filled.
+    #[prop(optional)]
+    placeholder: Option<&'static str>,
+    #[prop(into)] on_change: Callback<(Option<f64>,)>,
+) -> impl IntoView {
+    view! {
+        <label>
+            {label}
+            <input
+                type="number"
+                min=range[0]
+                max=range[1]
+                step=if whole { "1" } else { "any" }
+                placeholder=placeholder
+                required=placeholder.is_none()
+                prop:value=move || value.get().map(|value| value.to_string()).unwrap_or_default()
+                on:change:target=move |event| {
+                    if event.target().report_validity() {
+                        on_change.run((event.target().value().parse().ok(),));
+                    }
+                }
+            />
+        </label>
+    }
+    .into_any()
+}
+
+/// Chooses one of `options` by its position.
+#[component]
+pub fn Choice(
+    label: &'static str,
+    #[prop(into)] options: Signal<Vec<String>>,
+    #[prop(into)] chosen: Signal<usize>,
+    #[prop(into)] on_change: Callback<(usize,)>,
+) -> impl IntoView {
+    let option = move |(position, text): (usize, String)| {
+        view! { <option prop:selected=move || chosen.get() == position>{text}</option> }
+    };
+    view! {
+        <label>
+            {label}
+            <select
+                aria-label=label
+                on:change:target=move |event| on_change.run((event.target().selected_index().max(0) as usize,))
+            >
+                {move || options.get().into_iter().enumerate().map(option).collect_view()}
+            </select>
+        </label>
+    }
+    .into_any()
+}
+
+pub fn names<T>(named: impl IntoIterator<Item = (&'static str, T)>) -> Vec<String> {
+    named.into_iter().map(|(name, _)| name.into()).collect()
+}

@@ -1,0 +1,61 @@
+//! A worker, as the page sees it.
+
+use std::{cell::RefCell, rc::Rc};
+
+use js_sys::{Array, Uint8Array};
+use tlpha_csi::protocol::{FromWorker, ToWorker, decode, encode};
+use wasm_bindgen::prelude::*;
+use web_sys::MessageEvent;
+
+/// Dropping it ends the worker, whatever it is doing.
+pub struct Worker {
+    line: Rc<Line>,
+    _callbacks: [Closure<dyn Fn(JsValue)>; 2],
+}
+
+struct Line {
+    worker: web_sys::Worker,
+    /// Messages wait here until the worker has loaded.
+    waiting: RefCell<Option<Vec<Vec<u8>>>>,
+}
+
+impl Line {
+    fn send(&self, bytes: Vec<u8>) {
+        if let Some(waiting) = self.waiting.borrow_mut().as_mut() {
+            return waiting.push(bytes);
+        }
+        let buffer = Uint8Array::from(bytes.as_slice()).buffer();
+        self.worker.post_message_with_transfer(&buffer, &Array::of1(&buffer)).expect("a buffer can be transferred");
+    }
+}
+
+impl Worker {
+    pub fn spawn(on_message: impl Fn(FromWorker) + 'static, on_crash: impl Fn() + 'static) -> Self {
+        let worker = web_sys::Worker::new("tlpha-worker_loader.js").expect("the address is well formed");
+        let line = Rc::new(Line { worker, waiting: RefCell::new(Some(Vec::new())) });
+        let heard = line.clone();
+        let hear = Closure::new(move |event: JsValue| {
+            let bytes = Uint8Array::new(&event.unchecked_ref::<MessageEvent>().data()).to_vec();
+            match decode(&bytes).expect("page and worker are built together") {
+                FromWorker::Ready => heard.waiting.take().into_iter().flatten().for_each(|bytes| heard.send(bytes)),
+                message => on_message(message),
+            }
+        });
+        let callbacks: [Closure<dyn Fn(JsValue)>; 2] = [hear, Closure::new(move |_| on_crash())];
+        line.worker.set_onmessage(Some(callbacks[0].as_ref().unchecked_ref()));
+        line.worker.set_onerror(Some(callbacks[1].as_ref().unchecked_ref()));
+        Self { line, _callbacks: callbacks }
+    }
+
+    pub fn send(&self, message: &ToWorker) {
+        self.line.send(encode(message));
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.line.worker.set_onmessage(None);
+        self.line.worker.set_onerror(None);
+        self.line.worker.terminate();
+    }
+}

@@ -1,0 +1,42 @@
+//! The worker behind the page. One runs the engine and its frames' source; a second runs training jobs.
+
+mod agent;
+mod host;
+mod scope;
+
+use tlpha_core::{
+    engine::run_job,
+    protocol::{FromWorker, Job, ToWorker, decode},
+};
+use wasm_bindgen::prelude::*;
+use web_sys::MessageEvent;
+
+use crate::scope::{bytes_of, now_s, post, scope};
+
+const PROGRESS_INTERVAL_S: f64 = 0.1;
+
+fn main() {
+    console_error_panic_hook::set_once();
+    let on_message = Closure::<dyn Fn(MessageEvent)>::new(|event: MessageEvent| {
+        match decode(&bytes_of(&event)).expect("page and worker are built together") {
+            ToWorker::Train(job) => train(job),
+            message => host::with(|host| host.handle(message)),
+        }
+    });
+    scope().set_onmessage(Some(on_message.into_js_value().unchecked_ref()));
+    post(&FromWorker::Ready);
+}
+
+/// The page cancels by ending this worker, so the loop need not look for messages.
+fn train(job: Job) {
+    let (start_s, mut report_due_s) = (now_s(), 0.0);
+    let outcome = run_job(job, |progress| {
+        let elapsed_s = now_s() - start_s;
+        if elapsed_s >= report_due_s || progress.done >= 1.0 {
+            report_due_s = elapsed_s + PROGRESS_INTERVAL_S;
+            let seconds_left = elapsed_s as f32 * (1.0 - progress.done) / progress.done.max(f32::EPSILON);
+            post(&FromWorker::Progress { progress, seconds_left });
+        }
+    });
+    post(&FromWorker::Trained(outcome));
+}
