@@ -16,6 +16,7 @@
 //! ```
 
 pub mod engine;
+pub mod eval;
 pub mod live;
 pub mod stage;
 

@@ -2,5 +2,6 @@
 
 mod commands;
 mod guard;
+mod lab;
 mod streaming;
 mod support;

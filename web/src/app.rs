@@ -5,9 +5,18 @@ use tlpha_csi::protocol::{Link, Scenario, SourceKind, SourceStatus, ToWorker};
 
 use crate::{
     address,
+    lab::LabView,
     live::LiveView,
     state::{Notice, Page},
 };
+
+const VIEWS: [&str; 2] = ["Live", "Lab"];
+
+/// The fragment starts with the view's name. What follows is the view's own.
+fn view_in_address() -> &'static str {
+    let fragment = location_hash().unwrap_or_default();
+    VIEWS.into_iter().find(|name| fragment.starts_with(&name.to_lowercase())).unwrap_or(VIEWS[0])
+}
 
 #[component]
 pub fn App() -> impl IntoView {
@@ -26,14 +35,27 @@ pub fn App() -> impl IntoView {
             connect();
         }
     });
+    let shown = RwSignal::new(view_in_address());
+    window_event_listener(ev::hashchange, move |_| shown.set(view_in_address()));
+    let tab = move |name: &'static str| {
+        let current = move || (shown.get() == name).then_some("page");
+        view! { <a href=format!("#{}", name.to_lowercase()) aria-current=current>{name}</a> }
+    };
+    // A view starts when first shown, and then stays, so that its work goes on behind the others.
+    let pane = move |name: &'static str, view: fn() -> AnyView| {
+        let started = Memo::new(move |before: Option<&bool>| before == Some(&true) || shown.get() == name);
+        view! { <div class="column" hidden=move || shown.get() != name>{move || started.get().then(|| untrack(view))}</div> }
+    };
     view! {
         <header class="top">
             <h1><img src="icon.svg" alt="" width="26" height="26" />"tlpha"</h1>
+            <nav aria-label="Views">{VIEWS.map(tab)}</nav>
             <Status />
             <ThemeSwitch />
         </header>
         <main>
-            <LiveView />
+            {pane("Live", || LiveView().into_any())}
+            {pane("Lab", || LabView().into_any())}
             <Notices />
         </main>
     }

@@ -3,6 +3,7 @@
 mod address;
 mod app;
 mod files;
+mod lab;
 mod live;
 mod state;
 mod widgets;

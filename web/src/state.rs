@@ -116,7 +116,7 @@ impl Page {
 
     fn hear(self, message: FromWorker) {
         match message {
-            FromWorker::Ready => {}
+            FromWorker::Ready | FromWorker::Lab(_) => {}
             FromWorker::Link(link) => self.link.set(link),
             FromWorker::Snapshot(snapshot) => self.snapshot.set(*snapshot),
             FromWorker::Engine(Event::Train(job)) => self.train(job),

@@ -2,6 +2,7 @@
 
 mod convert;
 mod inspect;
+mod lab;
 mod learn;
 mod serve;
 mod simulate;
@@ -34,6 +35,8 @@ pub enum Cli {
     /// Judge every frame of a capture, as CSV
     #[command(after_help = "Example:\n  tlpha verify today.npz --model office.tlpha > verdicts.csv")]
     Verify(verify::Args),
+    #[command(flatten)]
+    Lab(lab::Command),
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  tlpha completions bash > ~/.local/share/bash-completion/completions/tlpha")]
     Completions { shell: clap_complete::Shell },
@@ -49,6 +52,7 @@ impl Cli {
             Self::Train(args) => learn::train(&args),
             Self::Enroll(args) => learn::enroll(&args),
             Self::Verify(args) => verify::run(&args),
+            Self::Lab(command) => command.run(),
             Self::Completions { shell } => {
                 clap_complete::generate(shell, &mut Self::command(), "tlpha", &mut std::io::stdout());
                 Ok(())

@@ -65,7 +65,7 @@ impl Host {
             ToWorker::Engine(command) => self.session.handle(command),
             ToWorker::Steer { source, command } => self.steer(source, command),
             ToWorker::Focus(id) => self.session.focus(id),
-            ToWorker::Train(_) => unreachable!("jobs go to the other worker"),
+            ToWorker::Train(_) | ToWorker::Lab(_) => unreachable!("other workers do these"),
         }
         self.snapshot_due_s = 0.0;
     }

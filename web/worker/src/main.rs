@@ -2,6 +2,7 @@
 
 mod agent;
 mod host;
+mod lab;
 mod scope;
 
 use tlpha_core::{
@@ -20,6 +21,7 @@ fn main() {
     let on_message = Closure::<dyn Fn(MessageEvent)>::new(|event: MessageEvent| {
         match decode(&bytes_of(&event)).expect("page and worker are built together") {
             ToWorker::Train(job) => train(job),
+            ToWorker::Lab(request) => lab::handle(request),
             message => host::with(|host| host.handle(message)),
         }
     });

@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Batch, Command, Event, Job, Outcome, Progress, Scenario, Snapshot, SourceCommand, SourceStatus};
+use super::{
+    Batch, Command, Event, Job, Outcome, Progress, Scenario, Snapshot, SourceCommand, SourceStatus,
+    lab::{LabReply, LabRequest},
+};
 use crate::DeviceId;
 
 /// The first message, as JSON text, of a client that cannot send an `Authorization` header.
@@ -55,6 +58,8 @@ pub enum ToWorker {
     Focus(DeviceId),
     /// For the second worker, which does nothing else.
     Train(Job),
+    /// For a worker of the Lab view's pool.
+    Lab(LabRequest),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -69,6 +74,7 @@ pub enum FromWorker {
         seconds_left: f32,
     },
     Trained(Outcome),
+    Lab(LabReply),
 }
 
 /// The worker's connection to an agent.

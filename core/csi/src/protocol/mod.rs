@@ -4,6 +4,7 @@
 
 mod batch;
 mod engine;
+pub mod lab;
 mod messages;
 mod scenario;
 mod settings;

@@ -1,0 +1,6 @@
+//! The Lab view.
+
+use leptos::prelude::*;
+
+#[component]
+pub fn LabView() -> impl IntoView {}
