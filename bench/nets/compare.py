@@ -99,7 +99,7 @@ def time_torch(case: str, threads: int, channels_last: bool) -> tuple[float, flo
 
     def step() -> None:
         optimizer.zero_grad()
-        nn.functional.cross_entropy(network(inputs), labels).backward()
+        torch.autograd.backward(nn.functional.cross_entropy(network(inputs), labels))
         optimizer.step()
 
     samples_per_s = len(inputs) / best_time_s(step)
