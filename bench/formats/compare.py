@@ -61,6 +61,7 @@ def repeat_records(captures: Path, case: Case, size_bytes: int, path: Path) -> N
 
 def run_tlpha(binary: Path, path: Path) -> tuple[float, int]:
     """CPU seconds and frames."""
+
     def used_s() -> float:
         usage = resource.getrusage(resource.RUSAGE_CHILDREN)
         return usage.ru_utime + usage.ru_stime

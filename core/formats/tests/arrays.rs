@@ -126,10 +126,10 @@ fn refusals_name_their_cause() {
 
 #[test]
 fn mat_files_give_arrays_ids_and_a_choice_of_variable() {
-    let ids = mat_matrix("id", 4, &[2, 3], &[mat_element(16, b"abno n")]);
+    let ids = mat_matrix("id", 4, &[2, 3], &[mat_element(16, "abnö n".as_bytes())]);
     for compressed in [false, true] {
         let frames = read(&mat(&[ids.clone(), mat_complex("h", &[2, 30, 3])], compressed)).0;
-        assert_eq!((frames[0].id.as_str(), frames[1].id.as_str()), ("an", "bon"));
+        assert_eq!((frames[0].id.as_str(), frames[1].id.as_str()), ("an", "bön"));
         assert_eq!(value(&frames[1], -14, 2, 0), (123.0, -1.0));
     }
     let two = mat(&[mat_complex("a", &[2, 30]), mat_complex("b", &[3, 30])], true);

@@ -27,21 +27,6 @@ fn corrupt(bytes: &mut Vec<u8>, generator: &mut Generator) {
     }
 }
 
-/// Real captures of the formats whose small samples leave parts of the parser out.
-fn real_samples() -> Vec<(&'static str, Vec<u8>)> {
-    let Some(folder) = shared_captures() else { return Vec::new() };
-    [
-        ("mat_v73/derived_intel.mat", usize::MAX),
-        ("mat_v5/example.mat", usize::MAX),
-        ("nexmon/example_4358.pcap", usize::MAX),
-        ("picoscenes/picoscenes_ax200_example.csi", 4000),
-        ("picoscenes/rx_by_iwl5300.csi", 4000),
-        ("picoscenes/rx_by_usrpN210.csi", 40_000),
-    ]
-    .map(|(name, most)| (name, std::fs::read(folder.join(name)).unwrap().into_iter().take(most).collect()))
-    .into()
-}
-
 #[test]
 fn no_damage_makes_a_reader_panic_run_on_or_take_much_memory() {
     let options = ReadOptions::default();

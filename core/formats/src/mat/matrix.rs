@@ -12,6 +12,7 @@ use crate::{
 
 pub(super) const MATRIX: u32 = 14;
 pub(super) const COMPRESSED: u32 = 15;
+const UTF_8: u32 = 16;
 const MAX_NAMES_BYTES: u64 = 1 << 16;
 
 pub(super) fn damaged() -> FormatError {
@@ -115,6 +116,22 @@ impl Elements {
             return Err(damaged());
         }
         Ok((element.numbers(self.read(tag.start, tag.bytes)?), tag.end))
+    }
+
+    /// The code points of the character data at `at`, of which there may be `most`.
+    pub fn characters(&mut self, at: u64, most: u64) -> Result<Vec<u32>, FormatError> {
+        let tag = self.tag(at)?;
+        if tag.bytes > 4 * most {
+            return Err(damaged());
+        }
+        let element = self.element(tag)?;
+        let bytes = self.read(tag.start, tag.bytes)?;
+        let mut points = Vec::new();
+        match tag.kind {
+            UTF_8 => points.extend(String::from_utf8_lossy(bytes).chars().map(u32::from)),
+            _ => element.decode(bytes, &mut points, |point| point as u32),
+        }
+        if points.len() as u64 > most { Err(damaged()) } else { Ok(points) }
     }
 
     fn names(&mut self, at: u64, width: usize) -> Result<(Vec<String>, u64), FormatError> {

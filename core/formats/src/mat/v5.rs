@@ -80,10 +80,10 @@ fn ids(elements: &mut Elements, matrix: &Matrix) -> Result<Array, FormatError> {
     let check_size = |characters| FormatError::check_limit("the length of all ids", characters, MAX_MAT_ID_CHARACTERS);
     check_size(matrix.count())?;
     let (count, width, points): (usize, usize, Vec<u32>) = if matrix.class == Class::Text {
-        let (columns, _) = elements.numbers(matrix.contents, matrix.count())?;
+        let columns = elements.characters(matrix.contents, matrix.count())?;
         let count = (*matrix.shape.first().ok_or_else(damaged)? as usize).max(1);
         let width = columns.len() / count;
-        (count, width, (0..count * width).map(|place| columns[place % width * count + place / width] as u32).collect())
+        (count, width, (0..count * width).map(|place| columns[place % width * count + place / width]).collect())
     } else {
         let (mut texts, mut next, mut width) = (Vec::<Box<[u32]>>::new(), matrix.contents, 0);
         for _ in 0..matrix.count() {
@@ -91,10 +91,10 @@ fn ids(elements: &mut Elements, matrix: &Matrix) -> Result<Array, FormatError> {
             if cell.class != Class::Text {
                 return Err(FormatError::Unsupported("the cells of `id` must hold text".into()));
             }
-            let (text, _) = elements.numbers(cell.contents, MAX_ID_BYTES as u64)?;
+            let text = elements.characters(cell.contents, MAX_ID_BYTES as u64)?;
             (next, width) = (cell.end, width.max(text.len()));
             check_size(matrix.count() * width.max(4) as u64)?;
-            texts.push(text.into_iter().map(|point| point as u32).collect());
+            texts.push(text.into());
         }
         let padded = texts.iter().flat_map(|text| text.iter().copied().chain(std::iter::repeat(0)).take(width));
         (texts.len(), width, padded.collect())

@@ -298,3 +298,18 @@ pub fn all_samples() -> Vec<(&'static str, Vec<u8>)> {
     ]);
     samples
 }
+
+/// Real captures of the formats whose small samples leave parts of the parser out.
+pub fn real_samples() -> Vec<(&'static str, Vec<u8>)> {
+    let Some(folder) = shared_captures() else { return Vec::new() };
+    [
+        ("mat_v73/derived_intel.mat", usize::MAX),
+        ("mat_v5/example.mat", usize::MAX),
+        ("nexmon/example_4358.pcap", usize::MAX),
+        ("picoscenes/picoscenes_ax200_example.csi", 4000),
+        ("picoscenes/rx_by_iwl5300.csi", 4000),
+        ("picoscenes/rx_by_usrpN210.csi", 40_000),
+    ]
+    .map(|(name, most)| (name, std::fs::read(folder.join(name)).unwrap().into_iter().take(most).collect()))
+    .into()
+}
