@@ -41,6 +41,15 @@ pub struct EnrollArgs {
     /// The share of genuine frames that may be refused, such as 0.01
     #[arg(long, value_name = "SHARE")]
     false_alarm_budget: Option<f32>,
+    /// The accepted frames that conv-lstm and its counterparts compare with: the paper's M [default: 20]
+    #[arg(long, value_name = "FRAMES")]
+    window: Option<u32>,
+    /// Let those methods retrain themselves after this many accepted frames
+    #[arg(long, value_name = "FRAMES")]
+    retrain_every: Option<u32>,
+    /// For the threshold test, in place of one from the false-alarm budget
+    #[arg(long)]
+    threshold: Option<f32>,
     #[command(flatten)]
     common: Common,
 }
@@ -63,6 +72,9 @@ struct Common {
     /// Keep each chain's gain, timing and phase, as the papers do. Real radios make these random
     #[arg(long)]
     no_align: bool,
+    /// Adam's [default: the paper's]
+    #[arg(long, value_name = "RATE")]
+    learning_rate: Option<f64>,
     #[arg(long)]
     seed: Option<u64>,
     #[command(flatten)]
@@ -83,6 +95,9 @@ pub fn enroll(args: &EnrollArgs) -> Result<()> {
     let mut settings = args.common.adjust(base.as_ref().map(Model::settings).unwrap_or_default());
     settings.method = args.method.unwrap_or(settings.method);
     settings.false_alarm_budget = args.false_alarm_budget.or(settings.false_alarm_budget);
+    settings.window = args.window.or(settings.window);
+    settings.retrain_every = args.retrain_every.or(settings.retrain_every);
+    settings.threshold = args.threshold.or(settings.threshold);
     let model = match base {
         Some(base) => base.with_settings(Settings {
             fine_tuning_epochs: args.common.epochs,
@@ -99,6 +114,7 @@ impl Common {
         let chosen =
             Augmentation::choices(self.neighbours).into_iter().find(|it| Some(it.0) == self.augment.as_deref());
         Settings {
+            learning_rate: self.learning_rate,
             seed: self.seed.unwrap_or(settings.seed),
             align: settings.align && !self.no_align,
             augmentation: chosen.map_or(settings.augmentation, |choice| choice.1),

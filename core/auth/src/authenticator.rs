@@ -44,6 +44,11 @@ pub trait Training: Send {
     /// `None` when nothing is left to do.
     fn step(&mut self) -> Option<Progress>;
 
+    /// The authenticator as it would be if the work ended here, where that makes sense.
+    fn preview(&self) -> Option<Box<dyn Authenticator>> {
+        None
+    }
+
     /// The result, with any warnings for the user.
     fn finish(self: Box<Self>) -> (Box<dyn Authenticator>, Vec<String>);
 }
@@ -67,4 +72,11 @@ pub struct Stored {
     /// In the method's own encoding.
     pub state: Vec<u8>,
     pub arrays: Weights,
+}
+
+/// Takes out an array that must hold one or more whole rows of `length` values.
+pub(crate) fn take_rows(arrays: &mut Weights, name: &str, length: usize) -> Result<Vec<f32>, AuthError> {
+    let values = arrays.remove(name).map(|(_, values)| values);
+    let whole = values.filter(|values| !values.is_empty() && values.len().is_multiple_of(length));
+    whole.ok_or_else(|| AuthError::damaged(format!("{name} is missing or misshapen")))
 }

@@ -9,8 +9,10 @@ pub enum AuthError {
     Network(#[from] NetworkError),
     #[error("no device has the {} usable frames in one layout that enrolment needs", Window::FEWEST_FRAMES)]
     TooFewFrames,
-    #[error("the model was made with {0}, and migrating it cannot change the method or the alignment")]
+    #[error("the model was made with {0}, and migrating it cannot change the method, the alignment or the window")]
     OtherMethod(Method),
+    #[error("the method cannot be fitted to these frames: {0}")]
+    CannotFit(String),
     #[error("not a tlpha model: {0}")]
     NotAModel(String),
     #[error("the model file is damaged: {0}")]
@@ -20,6 +22,10 @@ pub enum AuthError {
 }
 
 impl AuthError {
+    pub(crate) fn cannot_fit(cause: impl ToString) -> Self {
+        Self::CannotFit(cause.to_string())
+    }
+
     pub(crate) fn damaged(cause: impl ToString) -> Self {
         Self::Damaged(cause.to_string())
     }

@@ -2,7 +2,10 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use tlpha_csi::{Complex32, DeviceId, Frame, Layout};
+use tlpha_csi::{
+    Complex32, DeviceId, Frame, Layout,
+    random::{Generator, index},
+};
 use tlpha_nets::Weights;
 
 use crate::AuthError;
@@ -13,7 +16,7 @@ const FEWEST: usize = 10;
 const MOST: usize = 100;
 const PREFIX: &str = "examples.";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Examples(BTreeMap<DeviceId, Vec<Frame>>);
 
 impl Examples {
@@ -33,6 +36,13 @@ impl Examples {
 
     pub fn of(&self, id: &DeviceId) -> &[Frame] {
         self.0.get(id).map_or(&[], Vec::as_slice)
+    }
+
+    /// Those of any one other device.
+    pub fn of_another(&self, id: &DeviceId, random: &mut Generator) -> Option<&[Frame]> {
+        let count = self.0.len() - usize::from(self.0.contains_key(id));
+        let mut others = self.0.iter().filter(|(other, _)| *other != id);
+        others.nth((count > 0).then(|| index(random, count))?).map(|(_, frames)| frames.as_slice())
     }
 
     pub fn latest(&self, id: &DeviceId) -> Vec<Complex32> {

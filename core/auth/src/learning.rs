@@ -84,6 +84,11 @@ impl Learning {
         }
     }
 
+    /// The layout being learned, as it stands: for test curves over the epochs.
+    pub fn preview(&self) -> Option<Box<dyn Authenticator>> {
+        self.running.as_ref()?.1.preview()
+    }
+
     /// Takes any remaining steps. Returns the model and the warnings for its user.
     pub fn finish(mut self) -> Result<(Model, Vec<String>), AuthError> {
         while self.step()?.is_some() {}

@@ -5,11 +5,13 @@ mod classifier;
 mod error;
 mod examples;
 mod file;
+mod learner;
 mod learning;
 mod methods;
 mod model;
-mod network_training;
 mod profile;
+mod threshold;
+mod windowed;
 
 pub use authenticator::{Authenticator, Lesson, Stored, Training};
 pub use error::AuthError;

@@ -8,7 +8,14 @@ use tlpha_csi::{
 };
 use tlpha_nets::Architecture;
 
-use crate::{AuthError, Authenticator, Stored, classifier::Classifier, profile};
+use crate::{
+    AuthError, Authenticator, Stored,
+    classifier::{Classifier, Input},
+    learner::{Learner, Projection},
+    profile,
+    threshold::ThresholdTest,
+    windowed::Windowed,
+};
 
 /// The authenticator that `stored` holds, or without it one that knows no device.
 pub fn build(
@@ -16,11 +23,24 @@ pub fn build(
     layout: &Arc<Layout>,
     stored: Option<Stored>,
 ) -> Result<Box<dyn Authenticator>, AuthError> {
-    Ok(match settings.method {
-        Method::Profile => Box::new(profile::build(settings, layout, stored)?),
-        Method::TpNet => Box::new(Classifier::new(Architecture::TpNet, settings, layout.clone(), stored)?),
-        Method::Cnn2 => Box::new(Classifier::new(Architecture::Cnn2, settings, layout.clone(), stored)?),
-        Method::GcNet => Box::new(Classifier::new(Architecture::GcNet, settings, layout.clone(), stored)?),
-        Method::Vgg7 => Box::new(Classifier::new(Architecture::Vgg7, settings, layout.clone(), stored)?),
+    let (learner, input) = match settings.method {
+        Method::Profile => return Ok(Box::new(profile::build(settings, layout, stored)?)),
+        Method::Threshold => return Ok(Box::new(ThresholdTest::new(settings, layout, stored)?)),
+        Method::TpNet => (Learner::Network(Architecture::TpNet), Some(Input::MatrixU)),
+        Method::Cnn2 => (Learner::Network(Architecture::Cnn2), Some(Input::MatrixU)),
+        Method::GcNet => (Learner::Network(Architecture::GcNet), Some(Input::MatrixU)),
+        Method::Vgg7 => (Learner::Network(Architecture::Vgg7), Some(Input::MatrixU)),
+        Method::Cnn => (Learner::Network(Architecture::Cnn), Some(Input::Amplitudes)),
+        Method::KltGmm => (Learner::Mixtures(Projection::Klt(8)), Some(Input::Amplitudes)),
+        // The rest see the 2D-MV.
+        Method::ConvLstm => (Learner::Network(Architecture::ConvLstm), None),
+        Method::Rnn => (Learner::Network(Architecture::Rnn), None),
+        Method::Svm => (Learner::Svm, None),
+        Method::Gmm => (Learner::Mixtures(Projection::ColumnMeans), None),
+        Method::PcaGmm => (Learner::Mixtures(Projection::Pca(4)), None),
+    };
+    Ok(match input {
+        Some(input) => Box::new(Classifier::new(learner, input, settings, layout.clone(), stored)?),
+        None => Box::new(Windowed::new(learner, settings, layout, stored)?),
     })
 }

@@ -44,7 +44,8 @@ impl Model {
     /// The same model, to be taught further under other settings.
     pub fn with_settings(mut self, settings: Settings) -> Result<Self, AuthError> {
         settings.check()?;
-        if (settings.method, settings.align) != (self.settings.method, self.settings.align) {
+        let fixed = |settings: Settings| (settings.method, settings.align, settings.window);
+        if fixed(settings) != fixed(self.settings) {
             return Err(AuthError::OtherMethod(self.settings.method));
         }
         for (layout, part) in &mut self.parts {

@@ -1,6 +1,6 @@
 //! The Conv-LSTM paper's two-dimensional measure vector (2D-MV), equations 3 to 6.
 
-use tlpha_csi::Complex32;
+use tlpha_csi::Frame;
 
 /// A frame's amplitudes, with the sums that comparing them needs.
 #[derive(Clone, Debug)]
@@ -18,8 +18,16 @@ impl Amplitudes {
         Self { values, mean, spread }
     }
 
-    pub fn of(values: &[Complex32]) -> Self {
-        Self::new(values.iter().map(|value| value.norm_sqr().sqrt()).collect())
+    /// With `remove_gain`, each chain gets unit mean power. Phase and timing leave amplitudes alone.
+    pub fn of(frame: &Frame, remove_gain: bool) -> Self {
+        let mut values = Vec::with_capacity(frame.values.len());
+        for chain in frame.chains() {
+            let powers = chain.iter().map(|value| f64::from(value.re).powi(2) + f64::from(value.im).powi(2));
+            let mean = powers.clone().sum::<f64>() / chain.len() as f64;
+            let scale = if remove_gain && mean > 0.0 { mean.recip() } else { 1.0 };
+            values.extend(powers.map(|power| (power * scale).sqrt() as f32));
+        }
+        Self::new(values)
     }
 
     pub fn values(&self) -> &[f32] {

@@ -63,28 +63,32 @@ fn MethodFields() -> impl IntoView {
         set_timeout(move || changes.notify(), std::time::Duration::from_millis(500));
     };
     let method = Memo::new(move |_| settings.get().method);
+    let count = move |label, placeholder, range, setting: fn(&mut Settings) -> &mut Option<u32>| {
+        let value = Signal::derive(move || setting(&mut current()).map(f64::from));
+        let on_change = move |count: Option<f64>| configure(&|it| *setting(it) = count.map(|it| it as u32));
+        view! { <NumberField label placeholder range whole=true value on_change /> }
+    };
+    let budget = move || {
+        let value = Signal::derive(move || current().false_alarm_budget.map(|share| (f64::from(share) * 1e6).round() / 1e4));
+        let on_change = move |percent: Option<f64>| configure(&|it| it.false_alarm_budget = percent.map(|it| it as f32 / 100.0));
+        view! { <NumberField label="False alarms, %" placeholder="default" range={[0.0, 50.0]} value on_change /> }
+    };
+    let augmentation = move || {
+        let choices = Augmentation::choices(2);
+        let chosen = Signal::derive(move || choices.iter().position(|it| it.1 == current().augmentation).unwrap_or(0));
+        let on_change = move |position: usize| configure(&|it| it.augmentation = choices[position].1);
+        view! { <Choice label="Augmentation" options=names(choices) chosen on_change /> }
+    };
     let particular = move || {
-        match method.get() {
-        Method::Profile => view! {
-            <NumberField label="False alarms, %" placeholder="default" range={[0.0, 50.0]}
-                value=Signal::derive(move || current().false_alarm_budget.map(|share| (f64::from(share) * 1e6).round() / 1e4))
-                on_change={move |percent: Option<f64>| configure(&|it| it.false_alarm_budget = percent.map(|it| it as f32 / 100.0))} />
+        let (method, transfers) = (method.get(), Method::CLASSIFIERS.contains(&method.get()));
+        view! {
+            {matches!(method, Method::Profile | Method::Threshold).then(budget)}
+            {method.is_network().then(|| count("Epochs", "auto", [1.0, 100_000.0], |it| &mut it.epochs))}
+            {transfers.then(augmentation)}
+            {transfers.then(|| count("Frozen layers", "all", [0.0, 16.0], |it| &mut it.frozen_layers))}
+            {method.has_window().then(|| count("Window (M)", "20", [1.0, 1000.0], |it| &mut it.window))}
+            {method.has_window().then(|| count("Retrain every", "never", [50.0, 100_000.0], |it| &mut it.retrain_every))}
         }
-        .into_any(),
-        method if Method::CLASSIFIERS.contains(&method) => view! {
-            <NumberField label="Epochs" placeholder="auto" whole=true range={[1.0, 100_000.0]}
-                value=Signal::derive(move || current().epochs.map(f64::from))
-                on_change={move |epochs: Option<f64>| configure(&|it| it.epochs = epochs.map(|it| it as u32))} />
-            <Choice label="Augmentation" options=names(Augmentation::choices(2))
-                chosen=Signal::derive(move || Augmentation::choices(2).iter().position(|it| it.1 == current().augmentation).unwrap_or(0))
-                on_change={move |position: usize| configure(&|it| it.augmentation = Augmentation::choices(2)[position].1)} />
-            <NumberField label="Frozen layers" placeholder="all" whole=true range={[0.0, 16.0]}
-                value=Signal::derive(move || current().frozen_layers.map(f64::from))
-                on_change={move |layers: Option<f64>| configure(&|it| it.frozen_layers = layers.map(|it| it as u32))} />
-        }
-        .into_any(),
-        _ => ().into_any(),
-    }
     };
     view! {
         <div class="fields">

@@ -16,10 +16,32 @@ pub enum Method {
     Cnn2,
     GcNet,
     Vgg7,
+    Threshold,
+    ConvLstm,
+    Cnn,
+    Rnn,
+    Svm,
+    Gmm,
+    PcaGmm,
+    KltGmm,
 }
 
 impl Method {
-    pub const ALL: [Self; 5] = [Self::Profile, Self::TpNet, Self::Cnn2, Self::GcNet, Self::Vgg7];
+    pub const ALL: [Self; 13] = [
+        Self::Profile,
+        Self::TpNet,
+        Self::Cnn2,
+        Self::GcNet,
+        Self::Vgg7,
+        Self::Threshold,
+        Self::ConvLstm,
+        Self::Cnn,
+        Self::Rnn,
+        Self::Svm,
+        Self::Gmm,
+        Self::PcaGmm,
+        Self::KltGmm,
+    ];
     /// The TL-PHA paper's networks, which name the sender of a frame.
     pub const CLASSIFIERS: [Self; 4] = [Self::TpNet, Self::Cnn2, Self::GcNet, Self::Vgg7];
 
@@ -30,12 +52,29 @@ impl Method {
             Self::Cnn2 => "cnn-2",
             Self::GcNet => "gc-net",
             Self::Vgg7 => "vgg-7",
+            Self::Threshold => "threshold",
+            Self::ConvLstm => "conv-lstm",
+            Self::Cnn => "cnn",
+            Self::Rnn => "rnn",
+            Self::Svm => "svm",
+            Self::Gmm => "gmm",
+            Self::PcaGmm => "pca-gmm",
+            Self::KltGmm => "klt-gmm",
         }
     }
 
     /// Whether its verdicts depend on the frames that it judged before.
     pub fn adapts(self) -> bool {
-        !Self::CLASSIFIERS.contains(&self)
+        !Self::CLASSIFIERS.contains(&self) && !matches!(self, Self::Cnn | Self::KltGmm)
+    }
+
+    pub fn is_network(self) -> bool {
+        Self::CLASSIFIERS.contains(&self) || matches!(self, Self::ConvLstm | Self::Cnn | Self::Rnn)
+    }
+
+    /// Whether it judges the Conv-LSTM paper's 2D-MV, over a window of accepted frames.
+    pub fn has_window(self) -> bool {
+        matches!(self, Self::ConvLstm | Self::Rnn | Self::Svm | Self::Gmm | Self::PcaGmm)
     }
 }
 
@@ -118,6 +157,14 @@ pub struct Settings {
     pub frozen_layers: Option<u32>,
     /// The share of genuine frames that may be refused, for methods that set a threshold. Each has its default.
     pub false_alarm_budget: Option<f32>,
+    /// Adam's. Without it, each network has its paper's.
+    pub learning_rate: Option<f64>,
+    /// The Conv-LSTM paper's M.
+    pub window: Option<u32>,
+    /// A method with a window retrains itself after this many accepted frames.
+    pub retrain_every: Option<u32>,
+    /// The threshold test's. Without it, each device's comes from the false-alarm budget.
+    pub threshold: Option<f32>,
 }
 
 impl Default for Settings {
@@ -131,6 +178,10 @@ impl Default for Settings {
             augmentation: Augmentation::None,
             frozen_layers: None,
             false_alarm_budget: None,
+            learning_rate: None,
+            window: None,
+            retrain_every: None,
+            threshold: None,
         }
     }
 }
@@ -141,6 +192,10 @@ impl Settings {
             check_range("the number of epochs", epochs, 1.0, 100_000.0)?;
         }
         check_range("the false-alarm budget", self.false_alarm_budget.unwrap_or(0.0), 0.0, 0.5)?;
+        self.learning_rate.map_or(Ok(()), |rate| check_range("the learning rate", rate, 1e-7, 1.0))?;
+        self.window.map_or(Ok(()), |frames| check_range("the window", frames, 1.0, 1000.0))?;
+        self.retrain_every.map_or(Ok(()), |frames| check_range("the frames between retrainings", frames, 50.0, 1e5))?;
+        self.threshold.map_or(Ok(()), |threshold| check_range("the threshold", threshold, 0.0, 1e6))?;
         match self.augmentation {
             Augmentation::None => Ok(()),
             Augmentation::Swda { theta, .. } => check_range("SWDA's θ", theta, 2.0, 100.0),
