@@ -148,7 +148,7 @@ fn tables_read_alike_however_they_were_saved() {
         "1.5+1j,2+0j,3+0j,4-2j\n",
         " (1.5+1j)  (2+0j)  (3+0j)  (4-2j)\r",
         "\u{FEFF}Lab 3, day 2\r\n\r\n0,1,2,3\r\n1.5+1i,2,3,4-2i,\r\n,,,\r\n",
-        ",sc1,sc2,sc3,sc4,channel\n,,,,,MHz\n0,1.5+1J,2,3,4-2j,36\n",
+        ",sc1,sc2,sc3,sc4,channel\n,,,,,MHz\n,-,-,-,-,-\n0,1.5+1J,2,3,4-2j,36\n",
         "sep=;\nre0;im0;re1;im1;re2;im2;re3;im3\n1,5;1;2;0;3;0;4;-2\n",
         "\"Q_3\"\tI_3\tI_0\tQ_0\tI_1\tQ_1\tI_2\tQ_2\n-2\t4\t1.5\t1\t2\t0\t3\t0",
     ] {

@@ -4,7 +4,7 @@ use std::{borrow::Cow, time::UNIX_EPOCH};
 
 use tlpha_csi::Complex32;
 
-const MISSING: [&str; 8] = ["", "na", "n/a", "#n/a", "null", "none", "-", "#num!"];
+const MISSING: [&str; 7] = ["", "na", "n/a", "#n/a", "null", "none", "#num!"];
 
 /// With `decimal_comma`, a comma may stand for the point. A missing value is NaN.
 pub(super) fn real(cell: &str, decimal_comma: bool) -> Option<f64> {
