@@ -15,11 +15,13 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod capture;
 pub mod engine;
 pub mod eval;
 pub mod live;
 pub mod stage;
 
+pub use capture::{OpenOptions, is_companion, open_capture, open_iq};
 pub use tlpha_auth as auth;
 pub use tlpha_channel as channel;
 pub use tlpha_csi::{self as csi, protocol};

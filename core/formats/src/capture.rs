@@ -52,7 +52,27 @@ pub struct Capture {
     gave_frame: bool,
 }
 
+impl<F: FnMut(&mut Report) -> Result<Option<Frame>, FormatError> + Send> Reader for F {
+    fn next_frame(&mut self, context: &mut Context) -> Result<Option<Frame>, FormatError> {
+        self(&mut context.report)
+    }
+}
+
 impl Capture {
+    /// Frames that come from elsewhere, such as a receiver. `next` gives `None` at the end.
+    pub fn from_fn(
+        format: &'static str,
+        next: impl FnMut(&mut Report) -> Result<Option<Frame>, FormatError> + Send + 'static,
+    ) -> Self {
+        let context = Context::new("", &ReadOptions::default());
+        Self { format, state: State::Reading(Box::new(next)), context, gave_frame: false }
+    }
+
+    /// Gives a capture from [`Self::from_fn`] the name and options that [`open`] takes.
+    pub fn with_options(self, file_name: &str, options: &ReadOptions) -> Self {
+        Self { context: Context::new(file_name, options), ..self }
+    }
+
     /// A stream's format is `"stream"` until its first bytes have been read.
     pub fn format(&self) -> &'static str {
         self.format
