@@ -20,6 +20,7 @@ pub mod engine;
 pub mod eval;
 pub mod live;
 pub mod stage;
+pub mod survey;
 
 pub use capture::{OpenOptions, is_companion, open_capture, open_iq};
 pub use tlpha_auth as auth;

@@ -45,7 +45,7 @@ impl Office {
                 Event::Train(job) => self.job = Some(job),
                 Event::StopTraining => self.job = None,
                 Event::Error(error) => self.errors.push(error),
-                Event::Model(_) | Event::Warning(_) => {}
+                Event::Model(_) | Event::Recording(_) | Event::Warning(_) => {}
             }
         }
     }

@@ -16,7 +16,7 @@ function simulate(lab) {
 
 /** Compares each id's count of accepted frames, which a flipped verdict changes. */
 async function compare(t, lab, model) {
-  const rows = lab.run("verify", "late.npz", "--model", model).trim().split("\n").slice(1).map((row) => row.split(","));
+  const rows = lab.verify("late.npz", model);
   const live = await lab.open((await lab.serve(["--source", "replay:late.npz,once,paused,speed=2"])).address);
   await live.sees("Replayed");
   await live.upload(lab.path(model));
@@ -25,11 +25,11 @@ async function compare(t, lab, model) {
 
   let differences = 0;
   for (const id of IDS) {
-    const own = rows.filter((row) => row[2] === id);
+    const own = rows.filter((row) => row.id === id);
     await until(async () => (await live.tally(id)).own === own.length);
-    differences += Math.abs((await live.tally(id)).accepted - own.filter((row) => row[3] === "accept").length);
+    differences += Math.abs((await live.tally(id)).accepted - own.filter((row) => row.accepted).length);
   }
-  const accepted = rows.filter((row) => row[3] === "accept").length;
+  const accepted = rows.filter((row) => row.accepted).length;
   t.diagnostic(`${accepted} of ${rows.length} accepted, ${differences} different`);
   assert.ok(accepted > FRAMES && accepted < rows.length && differences <= 0.005 * rows.length);
 }

@@ -13,7 +13,7 @@ export const ROOT = path.resolve(import.meta.dirname, "../..");
 export const BINARY = process.env.TLPHA_BINARY ?? path.join(ROOT, "target/release/tlpha");
 export const TEST_DATA = process.env.TLPHA_TEST_DATA;
 // Only there to end a hung test: no test judges speed.
-const PATIENCE_MS = 300_000;
+const PATIENCE_MS = Number(process.env.TLPHA_TEST_PATIENCE_MS ?? 300_000);
 
 /** A folder for one test, which is also the agent's home. Whatever it starts ends with the test. */
 export class Lab {
@@ -30,6 +30,11 @@ export class Lab {
 
   run(...args) {
     return execFileSync(BINARY, args, { ...this.options, encoding: "utf8", maxBuffer: 1 << 28, stdio: "pipe" });
+  }
+
+  verify(capture, model) {
+    const rows = this.run("verify", capture, "--model", model).trim().split("\n").slice(1);
+    return rows.map((row) => row.split(",")).map(([, , id, verdict]) => ({ id, accepted: verdict === "accept" }));
   }
 
   async serve(args = [], port = "0") {
@@ -116,16 +121,22 @@ export class LiveView {
   async spoof(victim, spoofer) {
     await this.choose("Victim", victim);
     await this.choose("Spoofer", spoofer);
-    await this.click("Start spoofer");
+    await this.click("Start");
     await this.sees("Stop spoofer", this.card(victim));
   }
 
-  /** Plays a paused source until `wait` is over, and pauses it again. */
-  async play(wait) {
+  /** Plays a paused source up to a time of its own, so that a test sees the same frames on any computer. */
+  async playTo(seconds) {
+    await this.set("Pause at, s", seconds);
     await this.click("Play");
-    await wait();
-    await this.click("Pause");
-    await this.sees(/^Play$/);
+    await this.sees(new RegExp(`^${seconds.toFixed(1)} s$`));
+    await this.settle();
+  }
+
+  /** Waits until no frame has been judged for two seconds. */
+  async settle() {
+    await sleep(600);
+    await this.sees(/^0 frames\/s$/);
   }
 
   async download(file) {

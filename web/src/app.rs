@@ -5,12 +5,13 @@ use tlpha_csi::protocol::{Link, Scenario, SourceKind, SourceStatus, ToWorker};
 
 use crate::{
     address,
+    data::{self, Data, DataView},
     lab::LabView,
     live::LiveView,
     state::{Notice, Page},
 };
 
-const VIEWS: [&str; 2] = ["Live", "Lab"];
+const VIEWS: [&str; 3] = ["Live", "Data", "Lab"];
 
 /// The fragment starts with the view's name. What follows is the view's own.
 fn view_in_address() -> &'static str {
@@ -22,6 +23,8 @@ fn view_in_address() -> &'static str {
 pub fn App() -> impl IntoView {
     let page = Page::start();
     provide_context(page);
+    provide_context(Data::new(page));
+    data::accept_drops(Data::get());
     let connect = move || {
         let opened = address::connection(&address::take_opened()?);
         opened.map(|connection| page.send(&connection)).map_err(|cause| page.complain(cause)).ok()
@@ -55,6 +58,7 @@ pub fn App() -> impl IntoView {
         </header>
         <main>
             {pane("Live", || LiveView().into_any())}
+            {pane("Data", || DataView().into_any())}
             {pane("Lab", || LabView().into_any())}
             <Notices />
         </main>

@@ -1,9 +1,10 @@
 //! Files in and out of the page.
 
 use gloo_file::{Blob, File, ObjectUrl, futures::read_as_bytes};
-use leptos::prelude::*;
-use wasm_bindgen::JsCast;
-use web_sys::{HtmlAnchorElement, HtmlInputElement};
+use js_sys::{Array, Promise};
+use leptos::{prelude::*, task::spawn_local};
+use wasm_bindgen::prelude::*;
+use web_sys::{DataTransfer, HtmlAnchorElement, HtmlInputElement};
 
 pub fn download(name: &str, bytes: &[u8]) {
     let url = ObjectUrl::from(Blob::new_with_options(bytes, Some("application/octet-stream")));
@@ -20,6 +21,27 @@ pub fn take_chosen(input: &HtmlInputElement) -> Option<File> {
     let file = input.files()?.get(0)?;
     input.set_value("");
     Some(file.into())
+}
+
+/// The same for several files.
+pub fn take_all(input: &HtmlInputElement) -> Array {
+    let files = input.files().map(|files| Array::from(&files)).unwrap_or_default();
+    input.set_value("");
+    files
+}
+
+#[wasm_bindgen(module = "/src/dropped.js")]
+extern "C" {
+    #[wasm_bindgen(js_name = droppedFiles)]
+    fn dropped_files(transfer: &DataTransfer) -> Promise;
+}
+
+/// Hands over the dropped files and those inside dropped folders, if there are any.
+pub fn with_dropped(transfer: &DataTransfer, take: impl FnOnce(Array) + 'static) {
+    let listed = dropped_files(transfer);
+    spawn_local(async move {
+        listed.await.ok().map(Array::unchecked_from_js).filter(|files| files.length() > 0).map(take);
+    });
 }
 
 pub async fn read(file: &File, most_bytes: u64) -> Result<Vec<u8>, String> {

@@ -2,10 +2,12 @@
 
 mod address;
 mod app;
+mod data;
 mod files;
 mod lab;
 mod live;
 mod state;
+mod waterfall;
 mod widgets;
 mod worker;
 

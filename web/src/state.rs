@@ -90,6 +90,10 @@ impl Page {
         self.engine.with_value(|worker| worker.iter().for_each(|worker| worker.send(message)));
     }
 
+    pub fn send_files(self, files: &js_sys::Array) {
+        self.engine.with_value(|worker| worker.iter().for_each(|worker| worker.send_files(files)));
+    }
+
     pub fn command(self, command: Command) {
         self.send(&ToWorker::Engine(command));
     }
@@ -116,7 +120,7 @@ impl Page {
 
     fn hear(self, message: FromWorker) {
         match message {
-            FromWorker::Ready | FromWorker::Lab(_) => {}
+            FromWorker::Ready | FromWorker::Data(_) | FromWorker::Lab(_) => {}
             FromWorker::Link(link) => self.link.set(link),
             FromWorker::Snapshot(snapshot) => self.snapshot.set(*snapshot),
             FromWorker::Engine(Event::Train(job)) => self.train(job),
@@ -125,6 +129,7 @@ impl Page {
                 self.replace_trainer();
             }
             FromWorker::Engine(Event::Model(bytes)) => files::download("model.tlpha", &bytes),
+            FromWorker::Engine(Event::Recording(bytes)) => files::download("recording.tlrec", &bytes),
             FromWorker::Engine(Event::Warning(text)) => self.training.update(|training| training.warnings.push(text)),
             FromWorker::Engine(Event::Error(text)) => self.complain(text),
             FromWorker::Progress { progress, seconds_left } => self.training.update(|training| {

@@ -2,7 +2,7 @@
 
 use std::{cell::RefCell, rc::Rc};
 
-use js_sys::{Array, Uint8Array};
+use js_sys::{Array, ArrayBuffer, Uint8Array};
 use tlpha_csi::protocol::{FromWorker, ToWorker, decode, encode};
 use wasm_bindgen::prelude::*;
 use web_sys::MessageEvent;
@@ -16,16 +16,16 @@ pub struct Worker {
 struct Line {
     worker: web_sys::Worker,
     /// Messages wait here until the worker has loaded.
-    waiting: RefCell<Option<Vec<Vec<u8>>>>,
+    waiting: RefCell<Option<Vec<JsValue>>>,
 }
 
 impl Line {
-    fn send(&self, bytes: Vec<u8>) {
+    fn send(&self, message: JsValue) {
         if let Some(waiting) = self.waiting.borrow_mut().as_mut() {
-            return waiting.push(bytes);
+            return waiting.push(message);
         }
-        let buffer = Uint8Array::from(bytes.as_slice()).buffer();
-        self.worker.post_message_with_transfer(&buffer, &Array::of1(&buffer)).expect("a buffer can be transferred");
+        let moved: Array = message.dyn_ref::<ArrayBuffer>().into_iter().collect();
+        self.worker.post_message_with_transfer(&message, &moved).expect("buffers and files can be posted");
     }
 }
 
@@ -37,7 +37,7 @@ impl Worker {
         let hear = Closure::new(move |event: JsValue| {
             let bytes = Uint8Array::new(&event.unchecked_ref::<MessageEvent>().data()).to_vec();
             match decode(&bytes).expect("page and worker are built together") {
-                FromWorker::Ready => heard.waiting.take().into_iter().flatten().for_each(|bytes| heard.send(bytes)),
+                FromWorker::Ready => heard.waiting.take().into_iter().flatten().for_each(|early| heard.send(early)),
                 message => on_message(message),
             }
         });
@@ -48,7 +48,12 @@ impl Worker {
     }
 
     pub fn send(&self, message: &ToWorker) {
-        self.line.send(encode(message));
+        self.line.send(Uint8Array::from(encode(message).as_slice()).buffer().into());
+    }
+
+    /// Files go as handles, and the worker reads them in pieces.
+    pub fn send_files(&self, files: &Array) {
+        self.line.send(files.into());
     }
 }
 

@@ -19,8 +19,6 @@ use crate::{
 };
 
 const BATCH: usize = 32;
-/// The last layer alone is a convex problem, which takes long steps well.
-const LAST_LAYER_LEARNING_RATE: f64 = 0.01;
 const FEWEST_STRANGERS: usize = 200;
 
 /// The device behind each output. `None` is one that no id may claim: simulated strangers, or a removed device.
@@ -118,9 +116,6 @@ impl Classifier {
         // Features made for telling devices apart do not fence one in, so a lone device trains them too.
         let usual = if classes.contains(&None) { 0 } else { freezable };
         settings.frozen_layers = self.settings.frozen_layers.map_or(usual, |layers| freezable.min(layers as usize));
-        if settings.frozen_layers == freezable {
-            settings.learning_rate = LAST_LAYER_LEARNING_RATE;
-        }
         let old_position = |class| self.classes.iter().position(|old| old.is_some() && old == class);
         network.with_classes(&classes.iter().map(old_position).collect::<Vec<_>>(), self.settings.seed)
     }

@@ -9,7 +9,7 @@ use tlpha_csi::{
 };
 use tlpha_profile::{IncidentDetector, IncidentEvent};
 
-use crate::live::response;
+use crate::live::response::response;
 
 const ALERTS_KEPT: usize = 1000;
 

@@ -1,17 +1,17 @@
 //! What stands behind the Live view: an engine, the frames waiting for it, and the picture of both.
 
 mod monitor;
-mod response;
+mod recording;
+pub(crate) mod response;
 
 use std::collections::VecDeque;
 
-pub(crate) use response::response;
 use tlpha_csi::{
     DeviceId,
     protocol::{Arrival, Command, Event, Settings, Snapshot, SourceKind, SourceStatus, Window},
 };
 
-use self::monitor::Monitor;
+use self::{monitor::Monitor, recording::Recording};
 use crate::engine::Engine;
 
 /// Waiting frames beyond this many values are dropped, oldest first: 64 MB.
@@ -29,6 +29,8 @@ pub struct Session {
     sources: Vec<SourceStatus>,
     /// Nobody has given the engine a command yet.
     untouched: bool,
+    recording: Option<Recording>,
+    events: Vec<Event>,
 }
 
 impl Session {
@@ -36,10 +38,24 @@ impl Session {
         Self::around(Engine::new(settings))
     }
 
-    /// Forgets every device and frame, and keeps the settings.
-    pub fn start_over(&mut self) {
-        self.engine.handle(Command::Reset);
-        *self = Self::around(std::mem::replace(&mut self.engine, Engine::new(Settings::default())));
+    /// Makes ready for another source. The settings stay, and with `keep_model` so do the devices.
+    pub fn start_over(&mut self, keep_model: bool) {
+        self.record(false);
+        self.engine.restart();
+        if !keep_model {
+            self.engine.handle(Command::Reset);
+        }
+        let engine = std::mem::replace(&mut self.engine, Engine::new(Settings::default()));
+        *self = Self { events: std::mem::take(&mut self.events), ..Self::around(engine) };
+    }
+
+    /// Starts a recording of what arrives, or ends it with an [`Event::Recording`].
+    pub fn record(&mut self, on: bool) {
+        if on {
+            self.recording.get_or_insert_with(Recording::new);
+        } else {
+            self.events.extend(self.recording.take().map(Recording::finish));
+        }
     }
 
     fn around(engine: Engine) -> Self {
@@ -51,6 +67,8 @@ impl Session {
             dropped: 0,
             sources: Vec::new(),
             untouched: true,
+            recording: None,
+            events: Vec::new(),
         }
     }
 
@@ -70,6 +88,12 @@ impl Session {
     }
 
     pub fn receive(&mut self, arrivals: Vec<Arrival>) {
+        if let Some(recording) = &mut self.recording
+            && let Err(cause) = arrivals.iter().try_for_each(|arrival| recording.add(&arrival.frame))
+        {
+            self.events.push(Event::Error(format!("the recording has ended: {cause}")));
+            self.record(false);
+        }
         self.queued_values += arrivals.iter().map(|arrival| arrival.frame.values.len()).sum::<usize>();
         self.queue.extend(arrivals);
         while self.queued_values > QUEUE_VALUES {
@@ -101,7 +125,7 @@ impl Session {
     }
 
     pub fn take_events(&mut self) -> Vec<Event> {
-        self.engine.take_events()
+        self.events.drain(..).chain(self.engine.take_events()).collect()
     }
 
     pub fn focus(&mut self, id: DeviceId) {
@@ -116,6 +140,7 @@ impl Session {
             move_unsettled: self.engine.is_move_unsettled(),
             sources: self.sources.clone(),
             dropped: self.dropped,
+            frames_recorded: self.recording.as_ref().map(|recording| recording.frames),
             ..self.monitor.snapshot(&self.engine, now_s)
         }
     }

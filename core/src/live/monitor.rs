@@ -10,15 +10,13 @@ use tlpha_csi::{
     },
 };
 
-use super::response::{MOST_CHAINS, response, waterfall_column};
+use super::response::{MOST_CHAINS, WATERFALL_ROWS, response, waterfall_column};
 use crate::engine::Engine;
 
 const DEVICES_SHOWN: usize = 48;
 /// Ids that are merely heard make way for one another beyond this. Enrolled ones never do.
 const MOST_STRANGERS: usize = 256;
 const RECENT_FRAMES: usize = 100;
-/// Divisible by every number of chains up to [`MOST_CHAINS`].
-const WATERFALL_ROWS: usize = 192;
 const RATE_BUCKETS: i64 = 8;
 
 #[derive(Default)]
@@ -146,7 +144,7 @@ impl Track {
             self.tally.spoofed_refused += u64::from(staged_spoof && !accepted);
         }
         if let Some(columns) = &mut self.columns {
-            columns.push_back((waterfall_column(&frame, WATERFALL_ROWS), judgement.verdict()));
+            columns.push_back((waterfall_column(&frame), judgement.verdict()));
             columns.drain(..columns.len().saturating_sub(WATERFALL_COLUMNS));
         }
         self.last_reason = Some(judgement.reason);

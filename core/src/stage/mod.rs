@@ -40,6 +40,7 @@ pub struct Stage {
     time_s: f64,
     speed: f64,
     paused: bool,
+    pause_at_s: Option<f64>,
 }
 
 impl Stage {
@@ -52,7 +53,15 @@ impl Stage {
     }
 
     fn new(name: &str, script: Script) -> Self {
-        Self { name: name.into(), script, coming: VecDeque::new(), time_s: 0.0, speed: 1.0, paused: false }
+        Self {
+            name: name.into(),
+            script,
+            coming: VecDeque::new(),
+            time_s: 0.0,
+            speed: 1.0,
+            paused: false,
+            pause_at_s: None,
+        }
     }
 
     /// The frames that fall due when `elapsed_s` of real time passes.
@@ -61,7 +70,7 @@ impl Stage {
         if self.paused {
             return due;
         }
-        self.time_s += elapsed_s * self.speed;
+        self.time_s = (self.time_s + elapsed_s * self.speed).min(self.pause_at_s.unwrap_or(f64::INFINITY));
         loop {
             if self.coming.is_empty() {
                 self.coming.extend(match &mut self.script {
@@ -84,15 +93,20 @@ impl Stage {
             due.push(arrival);
             if values > MOST_VALUES_PER_ADVANCE {
                 self.time_s = reached_s;
-                break;
+                return due;
             }
         }
+        self.paused |= self.pause_at_s.take_if(|time_s| *time_s <= self.time_s).is_some();
         due
     }
 
     pub fn steer(&mut self, command: SourceCommand) -> Result<(), StageError> {
         match (command, &mut self.script) {
             (SourceCommand::Pause(paused), _) => self.paused = paused,
+            (SourceCommand::PauseAt(time_s), _) => {
+                check_range("the time to pause at", time_s.unwrap_or(self.time_s), self.time_s, 1e9)?;
+                self.pause_at_s = time_s;
+            }
             (SourceCommand::Speed(speed), _) => {
                 check_range("the speed", speed, 0.01, 10_000.0)?;
                 self.speed = speed;
@@ -112,7 +126,8 @@ impl Stage {
     }
 
     pub fn status(&self) -> SourceStatus {
-        let clock = Staging { speed: self.speed, paused: self.paused, time_s: self.time_s, ..Staging::default() };
+        let Self { speed, paused, pause_at_s, time_s, .. } = *self;
+        let clock = Staging { speed, paused, pause_at_s, time_s, ..Staging::default() };
         let (kind, problem) = match &self.script {
             Script::Simulation(simulation) => {
                 let (devices, attacks) = (simulation.devices(), simulation.attacks());

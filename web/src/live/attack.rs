@@ -84,7 +84,7 @@ pub fn AttackForm(source: usize) -> impl IntoView {
                 disabled=move || chosen().is_none()
                 on:click=move |_| chosen().into_iter().for_each(|(victim, kind)| start(page, source, victim, kind))
             >
-                "Start spoofer"
+                "Start"
             </button>
         </div>
     }

@@ -23,7 +23,9 @@ pub fn EnrolmentPanel() -> impl IntoView {
     });
     let window = page.window;
     view! {
-        <Panel title="Enrolment">
+        <Panel title="Enrolment and training">
+            <div class="halves">
+            <div class="column">
             <div class="fields">
                 <NumberField label="Frames (δ)" whole=true range={[Window::FEWEST_FRAMES.into(), 10_000.0]}
                     value={Signal::derive(move || Some(f64::from(window.get().frames)))}
@@ -40,7 +42,9 @@ pub fn EnrolmentPanel() -> impl IntoView {
             </div>
             <p class="hint">"Where frames carry no tag, enrolling is your word that the next ones are genuine."</p>
             <MethodFields />
-            <TrainingProgress />
+            </div>
+            <div class="column"><TrainingProgress /></div>
+            </div>
         </Panel>
     }
 }
@@ -69,8 +73,10 @@ fn MethodFields() -> impl IntoView {
         view! { <NumberField label placeholder range whole=true value on_change /> }
     };
     let budget = move || {
-        let value = Signal::derive(move || current().false_alarm_budget.map(|share| (f64::from(share) * 1e6).round() / 1e4));
-        let on_change = move |percent: Option<f64>| configure(&|it| it.false_alarm_budget = percent.map(|it| it as f32 / 100.0));
+        let value =
+            Signal::derive(move || current().false_alarm_budget.map(|share| (f64::from(share) * 1e6).round() / 1e4));
+        let on_change =
+            move |percent: Option<f64>| configure(&|it| it.false_alarm_budget = percent.map(|it| it as f32 / 100.0));
         view! { <NumberField label="False alarms, %" placeholder="default" range={[0.0, 50.0]} value on_change /> }
     };
     let augmentation = move || {

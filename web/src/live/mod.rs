@@ -22,11 +22,11 @@ pub fn LiveView() -> impl IntoView {
         <waterfall::WaterfallPanel />
         <timeline::TimelinePanel />
         <devices::DevicesPanel />
+        <enrolment::EnrolmentPanel />
     };
     let controls = view! {
         <sources::SourcesPanel />
         <alerts::AlertsPanel />
-        <enrolment::EnrolmentPanel />
         <model::ModelPanel />
     };
     view! {

@@ -1,5 +1,5 @@
 use leptos::prelude::*;
-use tlpha_csi::protocol::{LiveStatus, Reading, SourceCommand, SourceKind, SourceStatus, Staging, Tuning};
+use tlpha_csi::protocol::{LiveStatus, Reading, SourceCommand, SourceKind, SourceStatus, Staging, ToWorker, Tuning};
 
 use super::{attack::AttackForm, feed::FeedForm, room::RoomPlan};
 use crate::{
@@ -28,8 +28,23 @@ pub fn SourcesPanel() -> impl IntoView {
     view! {
         <Panel title="Source">
             {move || kinds.get().into_iter().enumerate().map(draw).collect_view()}
+            <RecordButton />
             <FeedForm />
         </Panel>
+    }
+}
+
+#[component]
+fn RecordButton() -> impl IntoView {
+    let page = Page::get();
+    let recorded = page.watch(|snapshot| snapshot.frames_recorded);
+    view! {
+        <div class="row">
+            <button on:click=move |_| page.send(&ToWorker::Record(recorded.get_untracked().is_none()))>
+                {move || if recorded.get().is_some() { "Stop and save" } else { "Record" }}
+            </button>
+            <span class="mono hint">{move || recorded.get().map(|frames| format!("{frames} frames recorded"))}</span>
+        </div>
     }
 }
 
@@ -49,6 +64,7 @@ fn StagedSource(source: usize) -> impl IntoView {
     let page = Page::get();
     let paused = watch(page, source, |status| Some(status.staging()?.paused));
     let speed = watch(page, source, |status| Some(status.staging()?.speed));
+    let pause_at = watch(page, source, |status| status.staging()?.pause_at_s);
     let plan = watch(page, source, |status| status.staging()?.floor_plan.clone());
     let has_plan = Memo::new(move |_| plan.with(Option::is_some));
     let simulated = watch(page, source, |status| Some(matches!(status.kind, SourceKind::Simulated(_))));
@@ -66,14 +82,18 @@ fn StagedSource(source: usize) -> impl IntoView {
         <div class="fields">
             <NumberField label="Speed" value=speed range={[0.01, 10_000.0]}
                 on_change={move |speed: Option<f64>| page.steer(source, SourceCommand::Speed(speed.unwrap_or(1.0)))} />
+            <NumberField label="Pause at, s" placeholder="never" value=pause_at range={[0.0, 1e9]}
+                on_change={move |time_s: Option<f64>| page.steer(source, SourceCommand::PauseAt(time_s))} />
             <button on:click=move |_| page.steer(source, SourceCommand::Pause(paused.get_untracked() == Some(false)))>
                 {move || if paused.get() == Some(true) { "Play" } else { "Pause" }}
             </button>
+        </div>
+        <div class="row">
+            <span class="mono hint grow" role="timer">{clock}</span>
             {move || (simulated.get() == Some(true)).then(|| view! {
                 <button on:click=move |_| page.steer(source, SourceCommand::AddDevice)>"Add device"</button>
             })}
         </div>
-        <p class="mono hint" role="timer">{clock}</p>
     }
 }
 

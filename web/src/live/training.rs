@@ -16,7 +16,7 @@ pub fn TrainingProgress() -> impl IntoView {
         let svg = move || {
             let points: Vec<_> =
                 training.with(|it| it.curve.iter().map(|fit| (fit.epoch.into(), value(fit).into())).collect());
-            Curve { x_label: "epoch", y_label, points: &points, reach: (1.0, reach), size: (220, 160) }.svg()
+            Curve { x_label: "epoch", y_label, points: &points, reach: (1.0, reach), size: (260, 200) }.svg()
         };
         view! { <div class="chart" role="img" aria-label=format!("Training {y_label}") inner_html=svg /> }
     };

@@ -1,17 +1,20 @@
-//! Feeds a session from a simulation or an agent, and sends the page its picture.
+//! Feeds a session from a simulation, files or an agent, and sends the page its picture.
 
-use std::cell::RefCell;
+use std::{cell::RefCell, sync::Arc};
 
 use tlpha_core::{
     live::Session,
-    protocol::{Event, FromAgent, FromWorker, Link, Settings, SourceCommand, ToAgent, ToWorker, decode},
-    stage::Stage,
+    protocol::{
+        Event, FromAgent, FromWorker, Link, Settings, SourceCommand, ToAgent, ToWorker, data::ReadSettings, decode,
+    },
+    stage::{Replay, Stage, Track},
 };
 use wasm_bindgen::prelude::*;
 use web_sys::CloseEvent;
 
 use crate::{
     agent::Agent,
+    dropped::{self, Meter},
     scope::{now_s, post, scope},
 };
 
@@ -30,7 +33,7 @@ pub fn with(act: impl FnOnce(&mut Host)) {
 
 enum Feed {
     None,
-    Simulation(Stage),
+    Stage(Stage),
     Agent(Agent),
 }
 
@@ -54,18 +57,19 @@ impl Host {
 
     pub fn handle(&mut self, message: ToWorker) {
         match message {
-            ToWorker::Simulate { name, scenario } => match Stage::simulation(&name, &scenario) {
-                Ok(stage) => {
-                    post(&FromWorker::Link(Link::None));
-                    self.switch_to(Feed::Simulation(stage));
-                }
-                Err(error) => complain(error.to_string()),
-            },
-            ToWorker::Connect { url, token } => self.switch_to(Feed::Agent(Agent::new(url, token))),
+            ToWorker::Simulate { name, scenario } => {
+                self.play(Stage::simulation(&name, &scenario).map_err(|error| error.to_string()), false);
+            }
+            ToWorker::Replay { settings, keep_model } => self.play(replay(&settings, keep_model), keep_model),
+            ToWorker::Record(on) => self.session.record(on),
+            ToWorker::Connect { url, token } => {
+                self.session.start_over(false);
+                self.feed = Feed::Agent(Agent::new(url, token));
+            }
             ToWorker::Engine(command) => self.session.handle(command),
             ToWorker::Steer { source, command } => self.steer(source, command),
             ToWorker::Focus(id) => self.session.focus(id),
-            ToWorker::Train(_) | ToWorker::Lab(_) => unreachable!("other workers do these"),
+            ToWorker::Train(_) | ToWorker::Data(_) | ToWorker::Lab(_) => unreachable!("other workers do these"),
         }
         self.snapshot_due_s = 0.0;
     }
@@ -91,15 +95,20 @@ impl Host {
         }
     }
 
-    /// Another source means other devices, so the engine starts over.
-    fn switch_to(&mut self, feed: Feed) {
-        self.session.start_over();
-        self.feed = feed;
+    fn play(&mut self, stage: Result<Stage, String>, keep_model: bool) {
+        match stage {
+            Ok(stage) => {
+                post(&FromWorker::Link(Link::None));
+                self.session.start_over(keep_model);
+                self.feed = Feed::Stage(stage);
+            }
+            Err(cause) => complain(cause),
+        }
     }
 
     fn steer(&mut self, source: usize, command: SourceCommand) {
         match &mut self.feed {
-            Feed::Simulation(stage) => stage.steer(command).unwrap_or_else(|error| complain(error.to_string())),
+            Feed::Stage(stage) => stage.steer(command).unwrap_or_else(|error| complain(error.to_string())),
             Feed::Agent(agent) if agent.send(&ToAgent::Steer { source, command }) => {}
             _ => complain("the agent is not connected".into()),
         }
@@ -110,11 +119,11 @@ impl Host {
         let elapsed_s = start_s - std::mem::replace(&mut self.last_tick_s, start_s);
         let picture_due = start_s >= self.snapshot_due_s;
         match &mut self.feed {
-            Feed::Simulation(stage) => {
+            Feed::Stage(stage) => {
                 if picture_due {
                     self.session.set_sources(vec![stage.status()]);
                 }
-                // A simulation can wait for a slow computer, so it loses no frames.
+                // A stage can wait for a slow computer, so it loses no frames.
                 if !self.behind {
                     self.session.receive(stage.advance(elapsed_s));
                 }
@@ -135,6 +144,20 @@ impl Host {
             self.snapshot_due_s = start_s + SNAPSHOT_INTERVAL_S;
             post(&FromWorker::Snapshot(Box::new(self.session.snapshot(now_s()))));
         }
+    }
+}
+
+/// Plays the dropped files that can be read; the Data view has told of the others.
+/// Judging goes through them once, and enrolling may need them again.
+fn replay(settings: &ReadSettings, once: bool) -> Result<Stage, String> {
+    let track = |(position, name): (usize, String)| {
+        let (settings, meter): (_, Meter) = (settings.clone(), Arc::new(|_| {}));
+        Track::new(&name, Box::new(move || dropped::open(position, &settings, &meter)), None).ok()
+    };
+    let tracks: Vec<Track> = dropped::captures().into_iter().filter_map(track).collect();
+    match tracks.len() {
+        0 => Err("none of the files can be read".into()),
+        count => Ok(Stage::replay(&format!("your files ({count})"), Replay::new(tracks, !once))),
     }
 }
 

@@ -1,6 +1,8 @@
 //! The worker behind the page. One runs the engine and its frames' source; a second runs training jobs.
 
 mod agent;
+mod data;
+mod dropped;
 mod host;
 mod lab;
 mod scope;
@@ -19,8 +21,12 @@ const PROGRESS_INTERVAL_S: f64 = 0.1;
 fn main() {
     console_error_panic_hook::set_once();
     let on_message = Closure::<dyn Fn(MessageEvent)>::new(|event: MessageEvent| {
+        if let Some(files) = event.data().dyn_ref() {
+            return dropped::replace(files);
+        }
         match decode(&bytes_of(&event)).expect("page and worker are built together") {
             ToWorker::Train(job) => train(job),
+            ToWorker::Data(request) => data::handle(request),
             ToWorker::Lab(request) => lab::handle(request),
             message => host::with(|host| host.handle(message)),
         }

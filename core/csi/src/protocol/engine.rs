@@ -79,6 +79,7 @@ pub enum Event {
     Train(Job),
     StopTraining,
     Model(ByteBuf),
+    Recording(ByteBuf),
     Warning(String),
     Error(String),
 }

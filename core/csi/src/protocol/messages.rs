@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Batch, Command, Event, Job, Outcome, Progress, Scenario, Snapshot, SourceCommand, SourceStatus,
+    data::{DataReply, DataRequest, ReadSettings},
     lab::{LabReply, LabRequest},
 };
 use crate::DeviceId;
@@ -44,6 +45,13 @@ pub enum ToWorker {
         name: String,
         scenario: Scenario,
     },
+    /// Takes frames from the files that the worker was last given.
+    Replay {
+        settings: ReadSettings,
+        keep_model: bool,
+    },
+    /// Starts or ends a recording of what arrives.
+    Record(bool),
     /// Takes frames from an agent.
     Connect {
         url: String,
@@ -60,6 +68,8 @@ pub enum ToWorker {
     Train(Job),
     /// For a worker of the Lab view's pool.
     Lab(LabRequest),
+    /// For the Data view's worker.
+    Data(DataRequest),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -75,6 +85,7 @@ pub enum FromWorker {
     },
     Trained(Outcome),
     Lab(LabReply),
+    Data(DataReply),
 }
 
 /// The worker's connection to an agent.

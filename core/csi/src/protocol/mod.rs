@@ -3,6 +3,7 @@
 //! Messages travel as postcard, which is compact and names no fields: any change here raises [`VERSION`].
 
 mod batch;
+pub mod data;
 mod engine;
 pub mod lab;
 mod messages;

@@ -21,6 +21,8 @@ pub struct Snapshot {
     pub frames_per_second: f32,
     /// Frames that never reached the engine, because something could not keep up.
     pub dropped: u64,
+    /// While a recording is made.
+    pub frames_recorded: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

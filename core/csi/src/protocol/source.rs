@@ -34,6 +34,7 @@ impl SourceStatus {
 pub struct Staging {
     pub speed: f64,
     pub paused: bool,
+    pub pause_at_s: Option<f64>,
     pub time_s: f64,
     /// How often a replay has started over.
     pub repeats: u32,
@@ -68,6 +69,8 @@ pub struct Tuning {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum SourceCommand {
     Pause(bool),
+    /// Pauses once, when the source's time gets there.
+    PauseAt(Option<f64>),
     Speed(f64),
     AddDevice,
     Attack(Attack),

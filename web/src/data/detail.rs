@@ -1,0 +1,52 @@
+use leptos::prelude::*;
+use tlpha_csi::protocol::data::{Detail, Lines};
+
+use super::Data;
+use crate::{waterfall::WaterfallPlot, widgets::Panel};
+
+#[component]
+pub fn DetailPanel() -> impl IntoView {
+    let data = Data::get();
+    let waterfall = Memo::new(move |_| data.detail.with(|detail| Some(detail.as_ref()?.waterfall.clone())));
+    let text = move |say: fn(&Detail) -> String| move || data.detail.with(|detail| detail.as_ref().map(say));
+    let caption = text(|it| format!("{} · {}", it.waterfall.id, it.waterfall.layout));
+    let shown =
+        Memo::new(move |_| waterfall.with(|it| it.as_ref().map(|it| (it.id.clone(), it.levels.len() / it.rows))));
+    let charts = move || data.detail.get().map(charts);
+    let body = move || match shown.get() {
+        None => view! {
+            <p class="empty">
+                "Open captures from an Intel 5300, Atheros, Nexmon, ESP32, PicoScenes or FeitCSI, "
+                "arrays from NumPy, MATLAB or CSV, or IQ samples."
+            </p>
+        }
+        .into_any(),
+        Some((id, columns)) => view! {
+            <WaterfallPlot waterfall least_columns=1>
+                <input type="range" aria-label="Frame to show" value="0" max=columns - 1
+                    on:input:target=move |event| data.show(id.clone(), event.target().value_as_number() as usize) />
+                <div class="axis">
+                    <span>{text(|it| format!("whole capture, 1 frame in {}", it.stride))}</span>
+                    <span>{text(|it| format!("below: the frame at {:.3} s", it.time_s))}</span>
+                </div>
+            </WaterfallPlot>
+            <div class="frame-charts">{charts}</div>
+        }
+        .into_any(),
+    };
+    view! { <Panel title="Capture" aside=move || view! { <span class="mono hint">{caption}</span> }>{body}</Panel> }
+}
+
+fn charts(detail: Detail) -> impl IntoView {
+    let delay = if detail.delay_in_ns { "delay, ns" } else { "delay, 1/bandwidth" };
+    [
+        chart("Amplitude", ["subcarrier", "dB"], detail.amplitude_db),
+        chart("Phase, aligned", ["subcarrier", "rad"], detail.phase_rad),
+        chart("Delay profile", [delay, "dB"], detail.delay_profile_db),
+    ]
+}
+
+fn chart(title: &'static str, [x_label, y_label]: [&'static str; 2], lines: Lines) -> impl IntoView {
+    let svg = tlpha_plot::Curve { x_label, y_label, points: &lines[0], reach: (1.0, 1.0), size: (340, 260) }.svg();
+    view! { <div class="chart" role="img" aria-label=title inner_html=svg /> }
+}

@@ -1,0 +1,136 @@
+//! The files that the user gave the page, read in pieces so that none has to fit in memory.
+
+use std::{
+    cell::RefCell,
+    io::{self, Read, Seek, SeekFrom},
+    path::Path,
+    sync::Arc,
+};
+
+use js_sys::{Array, Uint8Array};
+use tlpha_core::{
+    OpenOptions,
+    formats::{Capture, FormatError, ReadOptions},
+    iq::IqInfo,
+    is_companion, open_capture,
+    protocol::data::{RawIq, ReadSettings},
+};
+use wasm_bindgen::JsCast;
+use web_sys::{File, FileReaderSync};
+
+/// Each read of a browser file costs about a millisecond, whatever its size.
+const BLOCK_BYTES: u64 = 1 << 20;
+/// An archive's arrays are read side by side.
+const BLOCKS_KEPT: usize = 6;
+
+thread_local! {
+    /// Readers must be `Send` and browser objects are not, so readers hold a position in this list.
+    static FILES: RefCell<Vec<File>> = RefCell::default();
+}
+
+pub fn replace(files: &Array) {
+    FILES.set(files.iter().map(JsCast::unchecked_into).collect());
+}
+
+pub fn total_bytes() -> f64 {
+    FILES.with_borrow(|files| files.iter().map(|file| file.size()).sum())
+}
+
+/// Each capture's position and name.
+pub fn captures() -> Vec<(usize, String)> {
+    let names: Vec<String> = FILES.with_borrow(|files| files.iter().map(File::name).collect());
+    names.iter().cloned().enumerate().filter(|(_, name)| !is_companion(Path::new(name), &names)).collect()
+}
+
+/// Told the size of every block that is read.
+pub type Meter = Arc<dyn Fn(usize) + Send + Sync>;
+
+pub fn open(position: usize, settings: &ReadSettings, meter: &Meter) -> Result<Capture, FormatError> {
+    let name = FILES.with_borrow(|files| files.get(position).map(File::name)).unwrap_or_default();
+    open_capture(Path::new(&name), &options(settings)?, |path| {
+        FILES.with_borrow(|files| {
+            // Files from different folders can share a name, so the one asked for comes first.
+            let named = |&at: &usize| files.get(at).is_some_and(|file| Path::new(&file.name()) == path);
+            let file = [position].into_iter().chain(0..files.len()).find(named);
+            let file = file.ok_or_else(|| io::Error::other("choose it together with this file"))?;
+            Ok(Reader {
+                file,
+                length: files[file].size() as u64,
+                position: 0,
+                blocks: Vec::new(),
+                meter: meter.clone(),
+            })
+        })
+    })
+}
+
+fn options(settings: &ReadSettings) -> Result<OpenOptions, FormatError> {
+    let raw_iq = |raw: &RawIq| -> Result<IqInfo, FormatError> {
+        Ok(IqInfo {
+            datatype: raw.datatype.parse().map_err(|error| FormatError::BadOption(format!("{error}")))?,
+            channels: raw.channels as usize,
+            sample_rate_hz: Some(raw.sample_rate_hz),
+            frequency_hz: None,
+        })
+    };
+    let csi = ReadOptions {
+        axes: settings.axes.as_deref().map(str::parse).transpose()?,
+        variable: settings.variable.clone(),
+        fft_order: settings.fft_order,
+        label_by_file_name: settings.label_by_file,
+        ..ReadOptions::default()
+    };
+    Ok(OpenOptions { csi, raw_iq: settings.raw_iq.as_ref().map(raw_iq).transpose()?, receiver: None })
+}
+
+struct Reader {
+    file: usize,
+    length: u64,
+    position: u64,
+    /// By their starts, with the latest used last.
+    blocks: Vec<(u64, Vec<u8>)>,
+    meter: Meter,
+}
+
+impl Reader {
+    fn fetch(&self, start: u64) -> io::Result<Vec<u8>> {
+        let bytes = FILES.with_borrow(|files| {
+            let block =
+                files.get(self.file)?.slice_with_f64_and_f64(start as f64, (start + BLOCK_BYTES) as f64).ok()?;
+            Some(Uint8Array::new(&FileReaderSync::new().ok()?.read_as_array_buffer(&block).ok()?.into()).to_vec())
+        });
+        let bytes = bytes.ok_or_else(|| io::Error::other("the file changed or went away after it was chosen"))?;
+        (self.meter)(bytes.len());
+        Ok(bytes)
+    }
+}
+
+impl Read for Reader {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        if self.position >= self.length {
+            return Ok(0);
+        }
+        let start = self.position - self.position % BLOCK_BYTES;
+        let block = match self.blocks.iter().position(|block| block.0 == start) {
+            Some(kept) => self.blocks.remove(kept).1,
+            None => self.fetch(start)?,
+        };
+        let count = block.get((self.position - start) as usize..).unwrap_or_default().read(out)?;
+        self.position += count as u64;
+        self.blocks.drain(..self.blocks.len().saturating_sub(BLOCKS_KEPT));
+        self.blocks.push((start, block));
+        Ok(count)
+    }
+}
+
+impl Seek for Reader {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let position = match to {
+            SeekFrom::Start(position) => Some(position),
+            SeekFrom::End(offset) => self.length.checked_add_signed(offset),
+            SeekFrom::Current(offset) => self.position.checked_add_signed(offset),
+        };
+        self.position = position.ok_or(io::ErrorKind::InvalidInput)?;
+        Ok(self.position)
+    }
+}
