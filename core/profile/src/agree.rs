@@ -6,12 +6,16 @@ use crate::{
     grid::{Grid, Shape, delayed},
     hermitian::Hermitian,
     model::Sample,
+    quantile,
 };
 
 /// The share of a frame's energy by which two channels may differ, noise aside.
-const MAX_DIFFERENCE: f32 = 0.03;
+const MAX_DIFFERENCE: f32 = 0.02;
 /// With less in common than this, two frames are mostly noise and show nothing.
 const MIN_EXPLAINED: f32 = 0.3;
+
+/// The antennas' levels must be this much alike, which leaves room for ±3 dB on each.
+const MIN_LEVEL_OVERLAP: f32 = 0.8;
 
 /// Whether every frame matches the middle one, up to noise and each chain's gain, phase and timing.
 ///
@@ -27,16 +31,27 @@ pub fn agree(frames: &[Frame]) -> bool {
     let reference = Sample::new(&grid, middle, &chains);
     let matched_filter = |shape| Hermitian::covariance(grid.cells(), [shape].into_iter()).scaled(-1.0);
     let filters: Vec<Hermitian> = reference.shapes.iter().map(matched_filter).collect();
-    frames.iter().all(|frame| {
+    let compare = |frame: &Frame| {
         let sample = Sample::new(&grid, frame, &chains);
+        let total: f32 = sample.levels.iter().zip(&reference.levels).map(|(a, b)| a * b).sum();
+        if total < MIN_LEVEL_OVERLAP {
+            return (0.0, 1.0);
+        }
         let (mut explained, mut difference) = (0.0, Complex32::ZERO);
         for (chain, shape) in sample.shapes.iter().enumerate() {
             let fit = filters[chain].fit(&grid, shape);
-            let weight = sample.levels[chain] * reference.levels[chain];
+            let weight = sample.levels[chain] * reference.levels[chain] / total;
             explained -= weight * fit.value;
             difference += weight * smooth_residual(&grid, &delayed(shape, fit.slope), &reference.shapes[chain]);
         }
-        explained >= MIN_EXPLAINED && difference.norm() <= MAX_DIFFERENCE + noise_allowance(&grid, explained)
+        (explained, difference.norm())
+    };
+    let comparisons: Vec<(f32, f32)> = frames.iter().map(compare).collect();
+    // In a steady channel, one frame that stands out from the rest is enough.
+    let usual = quantile(comparisons.iter().map(|&(_, difference)| difference), 0.6);
+    let limit = (MAX_DIFFERENCE / 5.0 + 5.0 * usual).min(MAX_DIFFERENCE);
+    comparisons.iter().all(|&(explained, difference)| {
+        explained >= MIN_EXPLAINED && difference <= limit + noise_allowance(&grid, explained)
     })
 }
 
@@ -50,5 +65,5 @@ fn smooth_residual(grid: &Grid, shape: &Shape, reference: &Shape) -> Complex32 {
 
 /// Three standard deviations of that sum, if all that is unexplained were noise.
 fn noise_allowance(grid: &Grid, explained: f32) -> f32 {
-    3.0 * (1.0 - explained).max(0.0) / (grid.occupied.len() as f32).sqrt()
+    3.0 * (1.0 - explained).clamp(0.0, 0.5) / (grid.occupied.len() as f32).sqrt()
 }

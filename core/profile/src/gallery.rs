@@ -5,6 +5,8 @@ use tlpha_csi::Complex32;
 
 /// Whitened coordinates kept per chain.
 pub const MODES: usize = 16;
+/// Added to each chain's distance before averaging, so that matching one antenna exactly is not enough.
+const CHAIN_FLOOR: f32 = 0.05;
 /// Below this a distance is rounding error.
 const LEAST_DISTANCE: f32 = 1e-5;
 
@@ -59,9 +61,12 @@ impl Template {
     }
 
     /// The share of each chain's whitened energy that the other frame leaves unexplained, from 0 to 1.
+    /// The mean is geometric, so one chain that fades or is misaligned does not outweigh the rest.
     pub fn distance(&self, other: &Self) -> f32 {
-        let explained: f32 = self.0.iter().zip(&other.0).map(|(a, b)| a.product(b).norm_sqr()).sum();
-        (1.0 - explained / self.0.len() as f32).max(LEAST_DISTANCE)
+        let unexplained = |(a, b): (&Chain, &Chain)| (1.0 - a.product(b).norm_sqr()).max(0.0) + CHAIN_FLOOR;
+        let product: f32 = self.0.iter().zip(&other.0).map(unexplained).product();
+        let mean = if self.0.len() == 1 { product } else { product.powf((self.0.len() as f32).recip()) };
+        (mean - CHAIN_FLOOR).max(LEAST_DISTANCE)
     }
 
     /// The same for the pattern over the antennas.
@@ -92,7 +97,8 @@ impl Template {
 /// Splits frames into groups that no chain of near neighbours joins, largest first. "Near" is a third of the way,
 /// in the logarithm, from unrelated to the usual distance between neighbours, so it needs no scale of its own.
 pub fn groups(templates: &[Template]) -> Vec<Vec<usize>> {
-    let distances: Vec<Vec<f32>> = templates.iter().map(|a| templates.iter().map(|b| a.distance(b)).collect()).collect();
+    let distances: Vec<Vec<f32>> =
+        templates.iter().map(|a| templates.iter().map(|b| a.distance(b)).collect()).collect();
     let nearest = |(at, row): (usize, &Vec<f32>)| row[..at].iter().chain(&row[at + 1..]).copied().fold(1.0, f32::min);
     let near = crate::quantile(distances.iter().enumerate().map(nearest), 0.5).cbrt();
     let mut left: Vec<usize> = (0..templates.len()).collect();

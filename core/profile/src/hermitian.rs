@@ -67,8 +67,7 @@ impl Hermitian {
     /// filter is kept, so this describes other senders that the same receiver might hear.
     pub fn blurred(&self) -> Self {
         let cells = self.0.len();
-        let width = crate::tune!("sm", 1.0);
-        Self::from_fn(cells, |row, lag| self.0[row][lag] * (-0.5 * (width * PI * lag as f32 / cells as f32).powi(2)).exp())
+        Self::from_fn(cells, |row, lag| self.0[row][lag] * (-0.5 * (PI * lag as f32 / cells as f32).powi(2)).exp())
     }
 
     /// A short summary, near for covariances that are near: the diagonal and the middle row.
@@ -206,7 +205,8 @@ mod tests {
             let covariance = Hermitian::covariance(grid.cells(), shapes.iter());
             let size = subcarriers.len();
             let floored = covariance.dense(&grid) + DMatrix::identity(size, size).scale(0.1 / size as f64);
-            let inverse = floored.clone().try_inverse().unwrap().scale(floored.determinant().re.powf(1.0 / size as f64));
+            let inverse =
+                floored.clone().try_inverse().unwrap().scale(floored.determinant().re.powf(1.0 / size as f64));
             let precision = covariance.modes(&grid).precision(0.1);
             assert!((precision.dense(&grid) - &inverse).norm() < 1e-3 * inverse.norm(), "seed {seed}");
 

@@ -8,7 +8,7 @@ use crate::{
     hermitian::Hermitian,
     model::{ALIGNMENT_FLOOR, Model, Others, Sample},
     profile::{Limits, MAX_CHAINS, Profile, anchor_count, thinned},
-    quantile, spread, tune,
+    quantile, spread,
 };
 
 /// Of a longer enrolment, this many frames are used, evenly spread.
@@ -17,6 +17,32 @@ const MAX_FRAMES: usize = 400;
 const STRAY_SHARE: f32 = 0.02;
 /// A device is silent after this many of its usual intervals, and at least a second.
 const SILENT_INTERVALS: f32 = 10.0;
+/// Fast fading needs this many; a steady channel needs one.
+const ALIGNMENT_ROUNDS: usize = 8;
+/// About the best score that a stranger reaches.
+const STRANGER_SCORE: f32 = -0.5;
+/// The threshold lies this share of the way from the budget's quantile to that, since channels change after enrolment.
+const ROOM: f32 = 0.75;
+/// But it lies no more than this above the median, so a very steady device keeps a tight one.
+const MAX_ROOM: f32 = 3.75;
+/// No budget raises it past this, where a frame is as like the background as the device.
+const MAX_THRESHOLD: f32 = 0.0;
+/// How much larger than the usual log step an adopted one may be.
+const STEP_ROOM: f32 = 1.5;
+/// Unrelated frames come this near, so they could be adopted by chance.
+const MAX_STEP: f32 = -0.5;
+/// How much larger than the usual log change between frames a jump is.
+const JUMP_ROOM: f32 = 0.25;
+/// A smaller change is no jump, however steady the device.
+const MIN_JUMP: f32 = -2.0;
+/// A usual change above this means that neighbouring frames are unrelated.
+const FAST_FADING: f32 = -0.3;
+/// A channel is flat when its second mode has less than this share of the power of the first.
+const FLAT: f32 = 0.02;
+/// In a flat channel, the antennas' pattern may differ by this many times the budget's quantile.
+const BALANCE_ROOM: f32 = 4.0;
+/// It may always differ by this much.
+const MIN_BALANCE_LIMIT: f32 = 0.05;
 
 /// A device's enrolment frames, aligned with one another.
 pub struct Candidate<'a> {
@@ -42,11 +68,7 @@ impl<'a> Candidate<'a> {
         let frames: Vec<&Frame> = spread(frames, MAX_FRAMES).copied().collect();
         let chains = live_chains(&frames);
         let mut samples: Vec<Sample> = frames.iter().map(|frame| Sample::new(grid, frame, &chains)).collect();
-        if tune!("peak", 0.0) > 0.0 {
-            let aligner = Hermitian::from_fn(grid.cells(), |_, _| -tlpha_csi::Complex32::ONE);
-            samples.iter_mut().flat_map(|it| &mut it.shapes).for_each(|shape| *shape = aligner.align(grid, shape));
-        }
-        for _ in 0..tune!("it", 3.0) as usize {
+        for _ in 0..ALIGNMENT_ROUNDS {
             let aligner = Sample::covariance(grid, &samples).modes(grid).precision(ALIGNMENT_FLOOR);
             samples.iter_mut().flat_map(|it| &mut it.shapes).for_each(|shape| *shape = aligner.align(grid, shape));
         }
@@ -65,7 +87,7 @@ impl<'a> Candidate<'a> {
         let mut templates = templates_of(&model, grid, &self.samples);
         let count = templates.len();
         let (main, strays): (Vec<_>, Vec<_>) =
-            groups(&templates).into_iter().partition(|group| group.len() as f32 >= tune!("stray", STRAY_SHARE) * count as f32);
+            groups(&templates).into_iter().partition(|group| group.len() as f32 >= STRAY_SHARE * count as f32);
         let mut strays = strays.concat();
         // Where many frames are unlike any other, that is how the channel behaves.
         if (1..=count / 10).contains(&strays.len()) {
@@ -88,8 +110,7 @@ impl<'a> Candidate<'a> {
             adopted: Vec::new(),
             drift: 0.0,
             drawn: thinned(self.frames[self.frames.len() - 1]),
-            last_accepted_s: None,
-            last_heard_s: None,
+            stream: Default::default(),
         };
         (profile, Findings { second_group, false_alarms })
     }
@@ -104,29 +125,35 @@ impl<'a> Candidate<'a> {
         let score = |at: usize| model.strangeness(grid, &self.samples[at]) + templates[at].nearest(&anchors).1;
         let scores: Vec<f32> = later().map(score).collect();
         let [usual, within_budget] = [0.5, 1.0 - budget].map(|share| quantile(scores.iter().copied(), share));
-        let roomy = within_budget + tune!("lam", 0.7) * (tune!("T0", -0.4) - within_budget);
-        let threshold = roomy.min(usual + tune!("M", 3.25)).max(within_budget).min(tune!("ceil", 0.15));
+        let roomy = within_budget + ROOM * (STRANGER_SCORE - within_budget);
+        let threshold = roomy.min(usual + MAX_ROOM).max(within_budget).min(MAX_THRESHOLD);
         // The last two frames are left out, since frames often come in bursts with nearly the same channel.
         let steps = later().map(|at| templates[at].nearest(&templates[..at.saturating_sub(2).max(half)]).1);
-        let step = (quantile(steps, 0.9) + tune!("a1", 1.1)).min(tune!("acm", -0.5));
+        let step = (quantile(steps, 0.9) + STEP_ROOM).min(MAX_STEP);
+
+        let changes = templates[half - 1..].windows(2).map(|pair| pair[0].distance(&pair[1]).ln());
+        let usual_change = quantile(changes, 0.95);
+        // Where even the usual change is large, a jump cannot be seen.
+        let jump = if usual_change > FAST_FADING { 0.0 } else { (usual_change + JUMP_ROOM).max(MIN_JUMP) };
 
         let balance_limit = |balance| {
             let distances = later().map(|at| templates[at].nearest_balance(&anchors, balance));
-            (balance, (tune!("bk", 4.0) * quantile(distances, 1.0 - budget)).max(tune!("bf", 0.05)))
+            (balance, (BALANCE_ROOM * quantile(distances, 1.0 - budget)).max(MIN_BALANCE_LIMIT))
         };
         let balance = (self.chains.len() > 1 && self.is_flat(grid))
             .then(|| [Balance::LevelsAndPhases, Balance::Levels].map(balance_limit))
             .and_then(|choices| choices.into_iter().find(|&(_, limit)| limit < 0.5));
 
         let refused = scores.iter().filter(|&&score| score > threshold).count();
-        let limits = Limits { usual: usual.min(threshold - 0.05), threshold, step, balance, silence_s: self.silence_s };
+        let limits =
+            Limits { usual: usual.min(threshold - 0.05), threshold, step, jump, balance, silence_s: self.silence_s };
         (limits, refused as f32 / scores.len() as f32)
     }
 
     /// Whether every antenna hears the same shape, as when the bandwidth is too narrow to resolve the room's paths.
     fn is_flat(&self, grid: &Grid) -> bool {
         let modes = self.covariance.modes(grid).0;
-        modes.get(1).is_none_or(|second| second.power < tune!("flat", 0.02) * modes[0].power)
+        modes.get(1).is_none_or(|second| second.power < FLAT * modes[0].power)
     }
 }
 

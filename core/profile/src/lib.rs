@@ -18,13 +18,6 @@ pub use agree::agree;
 pub use incident::{Incident, IncidentDetector, IncidentEvent};
 pub use profiles::{LoadError, MIN_FRAMES, Profiles};
 
-macro_rules! tune {
-    ($name:literal, $default:expr) => {
-        $default as f32
-    };
-}
-pub(crate) use tune;
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
     /// The most that may be refused of the enrolment's later frames, as a share from 0 to 0.5.
@@ -36,7 +29,7 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { false_alarm_budget: tune!("budget", 0.05), seed: 0 }
+        Self { false_alarm_budget: 0.05, seed: 0 }
     }
 }
 
@@ -61,10 +54,13 @@ pub struct Decision {
     pub outcome: Outcome,
     /// Finite, and higher is more suspect. A frame is accepted at or below 0.
     pub score: f32,
+    /// What to give an [`IncidentDetector`]. It is also true of an accepted frame that jumps from the one before, as
+    /// when two senders take turns, and false while a channel that glided out of the profile may yet glide back.
+    pub suspect: bool,
 }
 
 impl Decision {
-    const UNJUDGED: Self = Self { outcome: Outcome::Unsure, score: 10.0 };
+    const UNJUDGED: Self = Self { outcome: Outcome::Unsure, score: 10.0, suspect: true };
 }
 
 /// Where the last 50 or so accepted frames lie under the profile as enrolled: 0 like its own, 1 at its threshold.

@@ -7,11 +7,20 @@ use crate::{
     gallery::{Chain, MODES, Template},
     grid::{Grid, Shape},
     hermitian::{Hermitian, Mode},
-    tune,
 };
 
 /// The floor under which alignment is smooth in the frame: near frames get near delays.
 pub const ALIGNMENT_FLOOR: f32 = 1.0;
+/// Added to every mode's power in the likelihoods: 20 dB below the mean.
+const LIKELIHOOD_FLOOR: f32 = 0.01;
+/// Modes weaker than this are not lifted any further.
+const WHITENING_FLOOR: f32 = 0.15;
+/// Modes past this many are taken as noise.
+const SIGNAL_MODES: usize = 24;
+/// The device's own blurred covariance counts as this many other devices. Alone, it is the whole background.
+const BLURRED_WEIGHT: f32 = 0.3;
+/// The weight of the likelihood ratio against the log distance.
+const RATIO_WEIGHT: f32 = 0.8;
 
 /// The chains of a frame that a profile looks at.
 pub struct Sample {
@@ -58,25 +67,25 @@ impl Model {
     pub fn new(grid: &Grid, samples: &[Sample], others: &Others) -> Self {
         let own = Sample::covariance(grid, samples);
         let mut background = others.sum.clone();
-        background.add(&own.blurred(), tune!("nu", 0.3));
-        let background = background.scaled((others.count as f32 + tune!("nu", 0.3)).recip());
-        let own_share = tune!("os", 0.5);
-        let mut pooled = background.scaled(1.0 - own_share);
-        pooled.add(&own, own_share);
+        background.add(&own.blurred(), BLURRED_WEIGHT);
+        let background = background.scaled((others.count as f32 + BLURRED_WEIGHT).recip());
+        let mut pooled = background.scaled(0.5);
+        pooled.add(&own, 0.5);
 
         let shapes = samples.len() * samples[0].shapes.len();
-        let kept = (shapes / 3).clamp(1, tune!("keep", 24.0) as usize);
+        let kept = (shapes / 3).clamp(1, SIGNAL_MODES);
         let own = own.modes(grid).levelled(kept);
         let modes = pooled.modes(grid).0;
-        let noise = modes.get(tune!("nr", 24.0) as usize).map_or(0.0, |mode| mode.power) * tune!("nw", 0.0);
+        let noise = modes.get(SIGNAL_MODES).map_or(0.0, |mode| mode.power);
+        // Whitening lifts the weak paths, which differ most between positions, and a Wiener factor keeps noise down.
         let row = |Mode { power, vector }: &Mode| {
-            let weight = (power + tune!("wf", 0.3)).sqrt().recip() * (1.0 - noise / power.max(1e-9)).max(0.0).sqrt();
+            let weight = (power + WHITENING_FLOOR).sqrt().recip() * (1.0 - noise / power.max(1e-9)).max(0.0).sqrt();
             vector.iter().map(|value| value.conj() * weight).collect()
         };
         Self {
-            own: own.precision(tune!("fl", 0.01)),
-            background: background.modes(grid).levelled(tune!("keep", 24.0) as usize).precision(tune!("fl", 0.01)),
-            aligner: own.precision(tune!("af", ALIGNMENT_FLOOR)),
+            own: own.precision(LIKELIHOOD_FLOOR),
+            background: background.modes(grid).levelled(SIGNAL_MODES).precision(LIKELIHOOD_FLOOR),
+            aligner: own.precision(ALIGNMENT_FLOOR),
             whitener: modes.iter().take(MODES).map(row).collect(),
         }
     }
@@ -91,7 +100,7 @@ impl Model {
     pub fn strangeness(&self, grid: &Grid, sample: &Sample) -> f32 {
         let cost = |precision: &Hermitian, shape: &Shape| precision.fit(grid, shape).value.max(1e-6).ln();
         let ratios = sample.live_shapes().map(|shape| cost(&self.own, shape) - cost(&self.background, shape));
-        tune!("w", 0.8) * ratios.sum::<f32>() / sample.shapes.len() as f32
+        RATIO_WEIGHT * ratios.sum::<f32>() / sample.shapes.len() as f32
     }
 
     pub fn template(&self, grid: &Grid, sample: &Sample) -> Template {

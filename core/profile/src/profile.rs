@@ -9,7 +9,6 @@ use crate::{
     grid::Grid,
     hermitian::Hermitian,
     model::{Model, Sample},
-    tune,
 };
 
 /// Of a larger array, this many chains are used.
@@ -20,6 +19,12 @@ const MAX_ADOPTED: usize = 32;
 const MAX_DRAWN_VALUES: usize = 2048;
 /// How much of the drift figure each accepted frame replaces.
 const DRIFT_RATE: f32 = 0.02;
+/// The leash on adaptation: a frame that the frozen likelihoods find stranger than this is never adopted.
+const MAX_ADOPTED_STRANGENESS: f32 = 0.6;
+/// This far below the largest step, in log distance, a frame repeats its match.
+const REDUNDANT: f32 = 2.0;
+/// A step this many times the distances around it is abrupt.
+const ABRUPT: f32 = 1.7;
 
 /// What enrolment measured on frames later than those it learned from.
 #[derive(Clone, Serialize, Deserialize)]
@@ -29,6 +34,8 @@ pub struct Limits {
     pub threshold: f32,
     /// The largest log distance at which an accepted frame is adopted.
     pub step: f32,
+    /// The largest log distance from one frame to the next that is no jump.
+    pub jump: f32,
     /// Where the channel is too flat for its shape to tell: what to compare, and the largest distance allowed.
     pub balance: Option<(Balance, f32)>,
     /// Longer than this without an accepted frame, the profile may have lost its device.
@@ -49,20 +56,47 @@ pub struct Profile {
     pub drift: f32,
     pub drawn: Vec<Complex32>,
     #[serde(skip)]
-    pub last_accepted_s: Option<f64>,
-    #[serde(skip)]
-    pub last_heard_s: Option<f64>,
+    pub stream: Stream,
+}
+
+/// What is known only within one stream.
+#[derive(Clone, Default)]
+pub struct Stream {
+    /// The last two frames under this id, whatever their verdicts, newest last.
+    recent: Vec<Template>,
+    last_heard_s: f64,
+    last_accepted_s: Option<f64>,
+    jumped_since_accepted: bool,
+}
+
+impl Stream {
+    /// Whether the frame jumps. A moving channel takes steps of like size, each further from the start. A second
+    /// sender makes a step much larger than the one before, or one that leads back to the frame before last.
+    fn hear(&mut self, time_s: f64, template: &Template, jump: f32) -> bool {
+        if time_s < self.last_heard_s {
+            *self = Self::default();
+        }
+        self.last_heard_s = time_s;
+        let jumped = self.recent.last().is_some_and(|last| {
+            let step = template.distance(last);
+            let is_abrupt = |older: &Template| step > ABRUPT * older.distance(last).min(older.distance(template));
+            step.ln() > jump && self.recent.iter().rev().nth(1).is_none_or(is_abrupt)
+        });
+        self.recent.drain(..self.recent.len().saturating_sub(1));
+        self.recent.push(template.clone());
+        jumped
+    }
 }
 
 impl Profile {
     pub fn is_valid(&self, layout: &Layout, grid: &Grid) -> bool {
-        let Limits { usual, threshold, step, balance, silence_s } = self.limits;
+        let Limits { usual, threshold, step, jump, balance, silence_s } = self.limits;
         let balance_limit = balance.map_or(1.0, |(_, limit)| limit);
         (1..=MAX_CHAINS).contains(&self.chains.len())
             && self.chains.iter().all(|&chain| usize::from(chain) < layout.chains())
             && self.covariance.is_valid(grid.cells())
             && self.model.is_valid(grid.cells())
-            && [usual, threshold, step, balance_limit, self.drift].iter().all(|value| value.abs() < 1e6)
+            && [usual, threshold, step, jump, balance_limit, self.drift].iter().all(|value| value.abs() < 1e6)
             && threshold - usual > 1e-3
             && balance_limit > 1e-6
             && silence_s > 0.0
@@ -83,7 +117,8 @@ impl Profile {
 
     fn score(&self, total: f32, template: &Template, adopted: &[Template]) -> f32 {
         let imbalance = self.limits.balance.map_or(f32::MIN, |(balance, limit)| {
-            (template.nearest_balance(&self.anchors, balance).min(template.nearest_balance(adopted, balance)) / limit).ln()
+            (template.nearest_balance(&self.anchors, balance).min(template.nearest_balance(adopted, balance)) / limit)
+                .ln()
         });
         (total - self.limits.threshold).max(imbalance)
     }
@@ -96,18 +131,21 @@ impl Profile {
         let distance = to_anchor.min(to_adopted);
         let score = self.score(strangeness + distance, &template, &self.adopted);
 
-        if !self.last_heard_s.replace(frame.time_s).is_some_and(|before_s| before_s <= frame.time_s) {
-            self.last_accepted_s = None;
-        }
         if sample.levels.iter().all(|&level| level == 0.0) {
             return Decision::UNJUDGED;
         }
+        let jumped = self.stream.hear(frame.time_s, &template, self.limits.jump);
         if score > 0.0 {
-            let present = self.last_accepted_s.is_some_and(|then_s| frame.time_s - then_s <= self.limits.silence_s);
-            return Decision { outcome: if present { Outcome::Reject } else { Outcome::Unsure }, score };
+            // Antennas that disagree are a jump that the shapes cannot show.
+            self.stream.jumped_since_accepted |= jumped || strangeness + distance <= self.limits.threshold;
+            let present =
+                self.stream.last_accepted_s.is_some_and(|then_s| frame.time_s - then_s <= self.limits.silence_s);
+            let outcome = if present { Outcome::Reject } else { Outcome::Unsure };
+            return Decision { outcome, score, suspect: !present || self.stream.jumped_since_accepted };
         }
 
-        self.last_accepted_s = Some(frame.time_s);
+        self.stream.last_accepted_s = Some(frame.time_s);
+        self.stream.jumped_since_accepted = false;
         self.drawn = thinned(frame);
         let Limits { usual, threshold, step, .. } = self.limits;
         let as_enrolled = self.score(strangeness + to_anchor, &template, &[]);
@@ -115,16 +153,16 @@ impl Profile {
         if to_adopted < to_anchor {
             self.adopted[matched..].rotate_left(1);
         }
-        if distance <= step && strangeness <= tune!("ag", 0.6) {
+        if distance <= step && strangeness <= MAX_ADOPTED_STRANGENESS {
             // A frame that adds little takes the place of its match, so that other shapes are not crowded out.
-            if to_adopted < to_anchor && to_adopted <= step - tune!("rep", 2.0) {
+            if to_adopted < to_anchor && to_adopted <= step - REDUNDANT {
                 self.adopted.pop();
             } else if self.adopted.len() == MAX_ADOPTED {
                 self.adopted.remove(0);
             }
             self.adopted.push(template);
         }
-        Decision { outcome: Outcome::Accept, score }
+        Decision { outcome: Outcome::Accept, score, suspect: jumped }
     }
 
     pub fn expected(&self, layout: &Layout) -> Vec<Complex32> {

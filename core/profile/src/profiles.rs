@@ -181,8 +181,11 @@ impl Profiles {
         for (id, candidate) in candidates {
             let own = &signatures[id];
             let distance = |other: &[Complex32]| own.iter().zip(other).map(|(a, b)| (a - b).norm_sqr()).sum::<f32>();
-            let mut neighbours: Vec<_> =
-                signatures.iter().filter(|(other, _)| **other != id).map(|(&other, it)| (distance(it), other)).collect();
+            let mut neighbours: Vec<_> = signatures
+                .iter()
+                .filter(|(other, _)| **other != id)
+                .map(|(&other, it)| (distance(it), other))
+                .collect();
             neighbours.sort_by(|a, b| a.0.total_cmp(&b.0));
             for &(_, other) in neighbours.iter().take(NEIGHBOURS) {
                 let probes = spread(&candidate.frames, PROBES);
@@ -212,7 +215,7 @@ impl Profiles {
 
     /// A new stream begins, after a gap of unknown length.
     pub fn restart(&mut self) {
-        self.stored.profiles.values_mut().for_each(|profile| profile.last_accepted_s = None);
+        self.stored.profiles.values_mut().for_each(|profile| profile.stream = Default::default());
     }
 
     pub fn drift(&self, id: &DeviceId) -> Drift {
