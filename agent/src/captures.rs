@@ -9,10 +9,14 @@ use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
 use tlpha_core::{
     csi::Frame,
-    formats::{self, Axes, Capture, FormatError, NexmonChip, ReadOptions},
+    formats::{Axes, Capture, FormatError, NexmonChip, ReadOptions},
+    is_companion, open_capture,
 };
 
-use crate::progress::{self, warn};
+use crate::{
+    iq::IqArgs,
+    progress::{self, warn},
+};
 
 /// The most CSI values that a command holds in memory at once: 8 GB of them.
 pub const MOST_VALUES: u64 = 1_000_000_000;
@@ -35,6 +39,8 @@ pub struct ReadArgs {
     /// Take each file for one device, named after the file
     #[arg(long)]
     label_by_file: bool,
+    #[command(flatten)]
+    iq: IqArgs,
 }
 
 impl ReadArgs {
@@ -51,9 +57,13 @@ impl ReadArgs {
             label_by_file_name: self.label_by_file,
             ..ReadOptions::default()
         };
-        let file = File::open(path)?;
-        bar.set_length(file.metadata()?.len());
-        formats::open(bar.wrap_read(file), &name_of(path), &options)
+        let options = self.iq.open_options(options).map_err(|error| FormatError::BadOption(error.to_string()))?;
+        open_capture(path, &options, |part| {
+            let file = File::open(part)?;
+            bar.reset();
+            bar.set_length(file.metadata()?.len());
+            Ok(bar.wrap_read(file))
+        })
     }
 
     /// Streams a file's frames, and returns the spent capture for its report.
@@ -89,7 +99,7 @@ impl ReadArgs {
     }
 }
 
-/// Replaces each folder by its files, in name order and without hidden ones.
+/// Replaces each folder by its files, in name order and without hidden ones. A SigMF recording's files count as one.
 pub fn expand(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for path in paths {
@@ -104,7 +114,9 @@ pub fn expand(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
         inside.sort();
         files.extend(inside);
     }
-    Ok(files)
+    let metadata: Vec<&PathBuf> =
+        files.iter().filter(|file| file.extension().is_some_and(|it| it == "sigmf-meta")).collect();
+    Ok(files.iter().filter(|file| !is_companion(file, &metadata)).cloned().collect())
 }
 
 pub fn name_of(path: &Path) -> String {

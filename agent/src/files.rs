@@ -56,10 +56,29 @@ impl Output {
     }
 }
 
+/// For what is written bit by bit and cannot be made again.
+pub fn create_new(path: &Path) -> Result<File> {
+    ensure!(!path.exists(), "{} exists, and a recording replaces no file; choose another name", path.display());
+    File::create_new(path).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Keeps other processes from changing the file at `path` until the result is dropped.
+pub fn lock(path: &Path) -> Result<File> {
+    let path = path.with_extension("lock");
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let locked = options.create(true).append(true).read(true).open(&path).and_then(|file| file.lock().map(|()| file));
+    locked.with_context(|| format!("cannot lock {}", path.display()))
+}
+
 /// Fails if writing `output` would destroy one of `inputs`.
 pub fn check_not_an_input(output: &Path, inputs: &[PathBuf]) -> Result<()> {
     let Ok(target) = output.canonicalize() else { return Ok(()) };
-    let is_input = inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == target));
+    let is_input = inputs.iter().any(|input| {
+        let dataset = input.with_extension("sigmf-data");
+        [input, &dataset].iter().any(|part| part.canonicalize().is_ok_and(|part| part == target))
+    });
     ensure!(!is_input, "{} is one of the inputs; write to another file", output.display());
     Ok(())
 }

@@ -1,8 +1,12 @@
 //! Runs each source on its own thread, and hands its frames to any number of consumers without waiting for them.
 
 use std::{
-    sync::{Arc, Mutex, OnceLock, mpsc},
-    thread,
+    sync::{
+        Arc, Mutex, OnceLock,
+        atomic::{AtomicBool, Ordering},
+        mpsc,
+    },
+    thread::{self, JoinHandle},
     time::{Duration, Instant},
 };
 
@@ -41,6 +45,8 @@ pub struct Hub {
     frames_sent: Mutex<u64>,
     statuses: watch::Sender<Vec<SourceStatus>>,
     steering: Vec<mpsc::SyncSender<Steering>>,
+    threads: Mutex<Vec<JoinHandle<()>>>,
+    stopping: AtomicBool,
 }
 
 impl Hub {
@@ -51,12 +57,21 @@ impl Hub {
             frames_sent: Mutex::new(0),
             statuses: watch::Sender::new(sources.iter().map(|source| source.status()).collect()),
             steering,
+            threads: Mutex::default(),
+            stopping: AtomicBool::new(false),
         });
         for (position, (source, inbox)) in sources.into_iter().zip(inboxes).enumerate() {
-            let hub = hub.clone();
-            thread::spawn(move || hub.run(position, source, &inbox));
+            let shared = hub.clone();
+            let thread = thread::spawn(move || shared.run(position, source, &inbox));
+            hub.threads.lock().expect("no thread panics while it lists").push(thread);
         }
         hub
+    }
+
+    /// Returns once every radio has stopped and every recording is complete.
+    pub fn stop(&self) {
+        self.stopping.store(true, Ordering::Relaxed);
+        self.threads.lock().expect("no thread panics while it lists").drain(..).for_each(|thread| _ = thread.join());
     }
 
     pub fn subscribe(&self) -> Subscription {
@@ -77,7 +92,7 @@ impl Hub {
 
     fn run(&self, position: usize, mut source: Box<dyn Source>, inbox: &mpsc::Receiver<Steering>) {
         let mut status_due = Instant::now();
-        loop {
+        while !self.stopping.load(Ordering::Relaxed) {
             for (command, answer) in inbox.try_iter() {
                 _ = answer.send(source.steer(command));
                 status_due = Instant::now();

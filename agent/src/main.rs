@@ -2,9 +2,14 @@
 
 mod captures;
 mod commands;
+mod counters;
 mod files;
 mod hub;
+mod interrupt;
+mod iq;
+mod keys;
 mod progress;
+mod radio;
 mod scenario;
 mod server;
 mod sources;

@@ -7,7 +7,10 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use tlpha_core::{csi::Frame, formats::write_npz};
+use tlpha_core::{
+    csi::Frame,
+    formats::{write_csv, write_npz},
+};
 
 use crate::{
     captures::{self, ReadArgs},
@@ -19,7 +22,7 @@ pub struct Args {
     /// Captures, or folders of them
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// The commonest layout goes here, and the others to OUT-2.npz and so on
+    /// The commonest layout goes here, and the others to OUT-2.npz and so on. A name that ends in .csv gets CSV
     #[arg(short, long, value_name = "OUT.npz")]
     output: PathBuf,
     #[command(flatten)]
@@ -41,8 +44,10 @@ pub fn write_by_layout(frames: Vec<Frame>, output: &Path, inputs: &[PathBuf]) ->
 
     let paths: Vec<PathBuf> = (1..=groups.len()).map(|number| numbered(output, number)).collect();
     paths.iter().try_for_each(|path| check_not_an_input(path, inputs))?;
+    let is_csv = output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("csv"));
     for (frames, path) in groups.iter().zip(&paths) {
-        Output::create(path)?.write_with(|out| Ok(write_npz(frames, out)?))?;
+        Output::create(path)?
+            .write_with(|out| Ok(if is_csv { write_csv(frames, out) } else { write_npz(frames, out) }?))?;
         println!("{}: {} frames of {}", path.display(), frames.len(), frames[0].layout);
     }
     Ok(())

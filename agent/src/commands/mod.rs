@@ -1,9 +1,13 @@
 //! The command line. Results go to stdout; progress and warnings go to stderr.
 
 mod convert;
+mod doctor;
 mod inspect;
+mod keys;
 mod lab;
 mod learn;
+mod record;
+mod send;
 mod serve;
 mod simulate;
 mod verify;
@@ -20,7 +24,7 @@ pub enum Cli {
     /// Show a capture's format, devices, layouts and rate, and what was skipped
     #[command(after_help = "Example:\n  tlpha inspect capture.dat")]
     Inspect(inspect::Args),
-    /// Convert captures to the .npz exchange format
+    /// Convert captures to the .npz exchange format, or to CSV
     #[command(after_help = "Example:\n  tlpha convert desk.dat door.dat -o office.npz")]
     Convert(convert::Args),
     /// Write simulated CSI, with or without an attacker
@@ -35,6 +39,21 @@ pub enum Cli {
     /// Judge every frame of a capture, as CSV
     #[command(after_help = "Example:\n  tlpha verify today.npz --model office.tlpha > verdicts.csv")]
     Verify(verify::Args),
+    /// Save the frames of any source
+    #[command(after_help = "Example:\n  tlpha record --source esp32:/dev/ttyUSB0 --duration 60 -o desk.tlrec")]
+    Record(record::Args),
+    /// Check UHD, the radios, and whether this computer keeps up
+    #[command(after_help = "Example:\n  tlpha doctor sounder,freq=2.45e9,channels=2")]
+    Doctor(doctor::Args),
+    /// Send sounder bursts through a USRP, or into a SigMF file
+    #[command(after_help = "Example:\n  tlpha send printer freq=2.45e9,gain=50")]
+    Send(send::Args),
+    /// Make a key for each sounder device
+    #[command(after_help = "Example:\n  tlpha keygen printer camera")]
+    Keygen(keys::KeygenArgs),
+    /// List, carry and remove the sounder's keys
+    #[command(subcommand, after_help = "Example:\n  tlpha keys export printer | ssh sender tlpha keys import")]
+    Keys(keys::Command),
     #[command(flatten)]
     Lab(lab::Command),
     /// Print a shell's completion script
@@ -52,6 +71,11 @@ impl Cli {
             Self::Train(args) => learn::train(&args),
             Self::Enroll(args) => learn::enroll(&args),
             Self::Verify(args) => verify::run(&args),
+            Self::Record(args) => record::run(&args),
+            Self::Doctor(args) => doctor::run(&args),
+            Self::Send(args) => send::run(&args),
+            Self::Keygen(args) => keys::generate(&args),
+            Self::Keys(command) => command.run(),
             Self::Lab(command) => command.run(),
             Self::Completions { shell } => {
                 clap_complete::generate(shell, &mut Self::command(), "tlpha", &mut std::io::stdout());

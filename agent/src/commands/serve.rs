@@ -1,6 +1,6 @@
 //! `tlpha serve`.
 
-use std::{net::Ipv4Addr, path::Path};
+use std::{net::Ipv4Addr, path::Path, time::Duration};
 
 use anyhow::{Context, Result};
 use axum::serve::ListenerExt;
@@ -9,14 +9,19 @@ use tokio::net::TcpListener;
 use crate::{
     files::{self, Output},
     hub::Hub,
+    interrupt,
     progress::warn,
-    server, sources,
+    server,
+    sources::{self, StandIn},
     token::Token,
 };
 
+/// How long a silent pipe on stdin holds the browser back, so that the page seldom opens on the simulator first.
+const PIPE_PATIENCE: Duration = Duration::from_secs(3);
+
 #[derive(clap::Args)]
 pub struct Args {
-    #[arg(long, value_name = "SPEC", default_value = "sim", help = sources::HELP)]
+    #[arg(long, value_name = "SPEC", help = format!("{}\n[default: a capture that is piped in, or else sim]", sources::HELP))]
     source: Vec<String>,
     /// On 127.0.0.1; 0 picks a free one
     #[arg(long, default_value_t = 8573)]
@@ -36,7 +41,13 @@ pub async fn run(args: Args) -> Result<()> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, args.port)).await;
     let listener =
         listener.with_context(|| format!("cannot listen on port {}; choose another with --port", args.port))?;
-    let sources = args.source.iter().map(|spec| sources::open(spec)).collect::<Result<_>>()?;
+    let mut interrupted = interrupt::watch()?;
+    let sources = if args.source.is_empty() {
+        vec![StandIn::around(sources::open("sim")?, if args.no_open { Duration::ZERO } else { PIPE_PATIENCE })]
+    } else {
+        args.source.iter().map(|spec| sources::open(spec)).collect::<Result<_>>()?
+    };
+    let hub = Hub::start(sources);
 
     let address = format!("http://{}/#token={}", listener.local_addr()?, token.reveal());
     println!("{address}");
@@ -46,11 +57,13 @@ pub async fn run(args: Args) -> Result<()> {
         warn(&format!("cannot open a browser ({error:#}); open the address above"));
     }
     let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
-    let router = server::router(Hub::start(sources), token, args.allow_origin);
-    tokio::select! {
-        served = axum::serve(listener, router) => Ok(served?),
-        interrupted = tokio::signal::ctrl_c() => Ok(interrupted?),
-    }
+    let router = server::router(hub.clone(), token, args.allow_origin);
+    let served = tokio::select! {
+        served = axum::serve(listener, router) => served,
+        _ = interrupted.changed() => Ok(()),
+    };
+    hub.stop();
+    Ok(served?)
 }
 
 /// Through a private file, because every user of the machine can read a process's arguments.

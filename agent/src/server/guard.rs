@@ -18,7 +18,7 @@ pub async fn check(State(server): State<Arc<Server>>, request: Request, next: Ne
     }
 }
 
-fn refusal(headers: &HeaderMap, allowed_origins: &[String]) -> Option<&'static str> {
+pub fn refusal(headers: &HeaderMap, allowed_origins: &[String]) -> Option<&'static str> {
     // A page that rebinds its own name to 127.0.0.1 still sends that name here.
     let Some(host) = headers.get(header::HOST).and_then(|host| host.to_str().ok()).filter(|host| is_loopback(host))
     else {

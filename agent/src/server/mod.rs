@@ -7,7 +7,8 @@ mod socket;
 use std::sync::Arc;
 
 use axum::{Router, middleware, routing::get};
-pub use guard::parse_origin;
+pub use guard::{parse_origin, refusal};
+pub use socket::bearer_token;
 use tokio::sync::Semaphore;
 
 use crate::{hub::Hub, token::Token};

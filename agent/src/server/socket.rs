@@ -46,7 +46,7 @@ pub async fn upgrade(State(server): State<Arc<Server>>, headers: HeaderMap, upgr
     })
 }
 
-fn bearer_token(authorization: &[u8]) -> Option<&[u8]> {
+pub fn bearer_token(authorization: &[u8]) -> Option<&[u8]> {
     let (scheme, token) = authorization.split_at_checked("Bearer ".len())?;
     scheme.eq_ignore_ascii_case(b"Bearer ").then_some(token)
 }

@@ -1,15 +1,30 @@
 //! Where the agent's frames come from. Each kind of source has a file.
 
+mod esp32;
+mod feed;
+mod meter;
+mod nexmon;
+mod push;
 mod staged;
+mod stdin;
+mod stream;
+mod usrp;
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::FromArgMatches;
 use tlpha_core::protocol::{Arrival, SourceCommand, SourceStatus};
 
+pub use self::{stdin::StandIn, usrp::open as open_usrp};
+
 pub const HELP: &str = "\
 Where frames come from; give it again for several. KIND[:WHAT][,OPTION=VALUE]...
-  sim[:SCENARIO]  the options of `tlpha simulate`, and speed, paused
-  replay:PATH     a capture or a folder: speed, paused, once, and inject=FILE,as=ID[,after=SECONDS]";
+  sim[:SCENARIO]       the options of `tlpha simulate`, and speed, paused
+  replay:PATH          a capture or a folder: speed, paused, once, and inject=FILE,as=ID[,after=SECONDS]
+  usrp:freq=HZ         wifi (the default), sounder or paper; gain, channels, rate, estimator, record=NAME, type...
+  esp32:PORT           a serial port: baud (921600)
+  nexmon:ADDRESS:PORT  Nexmon's UDP datagrams: nexmon-chip
+  stdin                a pcap stream, an ESP32's output or a recording: nexmon-chip
+  push[:PORT]          frames posted to http://127.0.0.1:8574/frames";
 
 pub trait Source: Send {
     /// Waits for frames, but for no longer than some tens of milliseconds.
@@ -17,6 +32,11 @@ pub trait Source: Send {
     fn poll(&mut self) -> Vec<Arrival>;
 
     fn status(&self) -> SourceStatus;
+
+    /// Whether no frame will ever come again.
+    fn has_ended(&self) -> bool {
+        false
+    }
 
     fn steer(&mut self, _command: SourceCommand) -> Result<()> {
         bail!("this source cannot be steered")
@@ -28,6 +48,11 @@ pub fn open(spec: &str) -> Result<Box<dyn Source>> {
     let source = match kind.to_ascii_lowercase().as_str() {
         "sim" => parse_options(rest).and_then(staged::simulation),
         "replay" => parse_options(rest).and_then(staged::replay),
+        "usrp" => rest.parse().and_then(usrp::open),
+        "esp32" => parse_options(rest).and_then(esp32::open),
+        "nexmon" => parse_options(rest).and_then(nexmon::open),
+        "stdin" => parse_options(rest).and_then(stdin::open),
+        "push" => parse_options(rest).and_then(push::open),
         _ => Err(anyhow!("there is no kind of source '{kind}'; see `tlpha serve --help`")),
     };
     source.with_context(|| format!("cannot open the source {spec}"))

@@ -93,6 +93,12 @@ impl Source for Player {
         self.stage.status()
     }
 
+    /// A replay pauses itself at its end, and says so.
+    fn has_ended(&self) -> bool {
+        let status = self.stage.status();
+        status.problem.is_some() && status.staging().is_some_and(|staging| staging.paused)
+    }
+
     fn steer(&mut self, command: SourceCommand) -> Result<()> {
         Ok(self.stage.steer(command)?)
     }
