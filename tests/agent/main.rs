@@ -2,6 +2,18 @@
 
 mod commands;
 mod guard;
+mod iq;
 mod lab;
+#[cfg(target_os = "linux")]
+mod live;
+#[cfg(target_os = "linux")]
+#[path = "../../agent/uhd/tests/namespace/mod.rs"]
+mod namespace;
+#[cfg(target_os = "linux")]
+mod push;
+#[cfg(target_os = "linux")]
+mod status;
 mod streaming;
 mod support;
+#[cfg(target_os = "linux")]
+mod usrp;
