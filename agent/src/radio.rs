@@ -18,13 +18,11 @@ use tlpha_uhd::RadioSettings;
 /// At 20 MS/s this is 4.8 GB for each antenna.
 const USUAL_RECORDING_S: f64 = 60.0;
 
+/// `Paper` is the sounder with the TL-PHA paper's settings.
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Waveform {
-    /// 802.11a/g/n at 20 MHz
     Wifi,
-    /// The bursts of `tlpha send`
     Sounder,
-    /// The sounder as in the TL-PHA paper: 2 MS/s, and scaled least squares
     Paper,
 }
 

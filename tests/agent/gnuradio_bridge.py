@@ -12,7 +12,7 @@ class Block(SimpleNamespace):
 sys.modules["gnuradio"] = MagicMock(gr=SimpleNamespace(basic_block=Block))
 sys.modules["pmt"] = MagicMock(car=lambda pdu: pdu[0], to_python=lambda value: value)
 
-import gnuradio_block  # noqa: E402
+import gnuradio_block
 
 CSI = [complex(index, 1) for index in range(-26, 27) if index]
 

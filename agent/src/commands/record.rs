@@ -23,7 +23,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Args {
-    #[arg(long, value_name = "SPEC", default_value = "stdin", help = sources::HELP)]
+    #[arg(long, value_name = "SPEC", default_value = "stdin", next_line_help = true, help = sources::HELP)]
     source: Vec<String>,
     /// It must not exist yet
     #[arg(short, long, value_name = "FILE")]

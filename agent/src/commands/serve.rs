@@ -21,7 +21,8 @@ const PIPE_PATIENCE: Duration = Duration::from_secs(3);
 
 #[derive(clap::Args)]
 pub struct Args {
-    #[arg(long, value_name = "SPEC", help = format!("{}\n[default: a capture that is piped in, or else sim]", sources::HELP))]
+    #[arg(long, value_name = "SPEC", next_line_help = true)]
+    #[arg(help = format!("{}\n[default: a capture that is piped in, or else sim]", sources::HELP))]
     source: Vec<String>,
     /// On 127.0.0.1; 0 picks a free one
     #[arg(long, default_value_t = 8573)]

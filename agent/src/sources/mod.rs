@@ -19,8 +19,10 @@ pub use self::{stdin::StandIn, usrp::open as open_usrp};
 pub const HELP: &str = "\
 Where frames come from; give it again for several. KIND[:WHAT][,OPTION=VALUE]...
   sim[:SCENARIO]       the options of `tlpha simulate`, and speed, paused
-  replay:PATH          a capture or a folder: speed, paused, once, and inject=FILE,as=ID[,after=SECONDS]
-  usrp:freq=HZ         wifi (the default), sounder or paper; gain, channels, rate, estimator, record=NAME, type...
+  replay:PATH          a capture or a folder: speed, paused, once,
+                       and inject=FILE,as=ID[,after=SECONDS]
+  usrp:freq=HZ         wifi (the default), sounder or paper; gain, channels, rate,
+                       estimator, record=NAME, and UHD's device arguments
   esp32:PORT           a serial port: baud (921600)
   nexmon:ADDRESS:PORT  Nexmon's UDP datagrams: nexmon-chip
   stdin                a pcap stream, an ESP32's output or a recording: nexmon-chip

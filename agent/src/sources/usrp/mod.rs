@@ -24,7 +24,7 @@ use tlpha_core::{
     phy::ReceiverChoice,
     protocol::{Arrival, SourceCommand, SourceStatus},
 };
-use tlpha_uhd::RadioReceiver;
+use tlpha_uhd::{RadioReceiver, Tuning};
 
 use self::{
     decode::{Decoded, Keyring},
@@ -58,6 +58,10 @@ pub fn open(settings: UsrpSettings) -> Result<Box<dyn Source>> {
     let receiver = settings.receiver.build(channels)?;
     let keyring = (settings.receiver != ReceiverChoice::Wifi).then(Keyring::load).transpose()?;
     let radio = RadioReceiver::open(&settings.radio)?;
+    // A misspelt option ends up among UHD's arguments, which UHD ignores. This line shows it.
+    let Tuning { model, frequency_hz, gain_db, .. } = radio.tuning();
+    let (frequency_mhz, args) = (frequency_hz / 1e6, &settings.radio.args);
+    eprintln!("listening on {frequency_mhz} MHz, on a {model} with {gain_db} dB of gain (device arguments: {args:?})");
     let create = |name| IqRecording::create(name, channels, sample_rate_hz, settings.radio.frequency_hz);
     let recording = settings.recording.as_deref().map(create).transpose()?;
 
