@@ -136,15 +136,16 @@ fn attacks() -> Outcomes {
 }
 
 fn cost() -> Outcomes {
-    for (devices, antennas, transmit_antennas) in [(20, 1, 1), (1000, 1, 1), (20, 2, 1), (20, 8, 8)] {
+    for (devices, antennas, transmit_antennas) in [(20, 1, 1), (20, 2, 1), (2, 8, 8), (1000, 1, 1)] {
         let mut simulation = Simulation::new(&Scenario { devices, antennas, transmit_antennas, ..Scenario::office() })?;
         let frames = simulation.frames(200);
         let start = Instant::now();
         let mut profiles = enrolled(&frames);
         let enrolment_s = start.elapsed().as_secs_f64();
         let mut best_us = f64::INFINITY;
-        for _ in 0..50 {
-            let frames = simulation.frames(1000 / devices as usize);
+        // The first frames fill the galleries. Batches are short, so that the best escapes other work on the machine.
+        simulation.frames(50).iter().for_each(|frame| _ = profiles.judge(frame));
+        for frames in simulation.frames(50).chunks(20) {
             let start = Instant::now();
             frames.iter().for_each(|frame| _ = std::hint::black_box(profiles.judge(frame)));
             best_us = best_us.min(1e6 * start.elapsed().as_secs_f64() / frames.len() as f64);
