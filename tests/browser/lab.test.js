@@ -1,0 +1,76 @@
+// The Lab view: run, cancel, export, and agree with the command line.
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { test } from "node:test";
+import { Lab } from "./support.js";
+
+async function openLab(t) {
+  const lab = new Lab(t);
+  const view = await lab.open(`${(await lab.serve()).origin}/#lab`);
+  const panel = (name) => view.page.getByRole("region", { name, exact: true });
+  const exported = async (format) => {
+    const [download] = await Promise.all([view.page.waitForEvent("download"), view.click(format, panel("Results"))]);
+    return readFileSync(await download.path(), "utf8");
+  };
+  await view.sees("Twenty nodes");
+  return { lab, view, panel, exported };
+}
+
+/** Each case's final authentication rates, seed by seed. */
+function rates(csv) {
+  const cases = new Map();
+  for (const [, name, value] of csv.matchAll(/^(.*),\d+,authentication-rate,%,,,,([^,]+),/gm)) {
+    cases.set(name, [...(cases.get(name) ?? []), Number(value)]);
+  }
+  return cases;
+}
+
+test("one preset is cancelled, and another agrees with the command line and comes back by its link", async (t) => {
+  const { lab, view, panel, exported } = await openLab(t);
+  const { page } = view;
+  await view.choose("Size", "Full");
+  await view.click("Run");
+  await page.locator(".plots circle").first().waitFor({ state: "attached" });
+  await view.click("Cancel", panel("Experiment"));
+  await view.sees(/Cancelled after \d+ of 36 runs/);
+  assert.equal(JSON.parse(await exported("JSON")).complete, false);
+
+  await view.choose("Preset", "TL-PHA Table I: half the nodes are malicious");
+  await view.choose("Size", "Quick");
+  await view.set("First seed", 7);
+  await view.click("Run");
+  await view.sees("Finished: 8 of 8 runs");
+  lab.run("experiment", "tl-pha-table1", "--quick", "--seed", "7", "--seeds", "3");
+  const [inPage, native] = [rates(await exported("CSV")), rates(readFileSync(lab.path("tl-pha-table1.csv"), "utf8"))];
+  assert.deepEqual([[...inPage.keys()], inPage.size], [[...native.keys()], 8]);
+  for (const [name, seeds] of native) {
+    // Rounding differs between the two builds, which may turn one frame of the 60 in the smallest test.
+    const spread = Math.max(Math.max(...seeds) - Math.min(...seeds), 1.7);
+    t.diagnostic(`${name}: page ${inPage.get(name)}, command line ${seeds}`);
+    assert.ok(Math.abs(inPage.get(name)[0] - seeds[0]) <= spread, name);
+  }
+  assert.match(await exported("SVG"), /^<svg[^]*seed 7[^]*detection rate, %[^]*tp-net/);
+  await page.locator(".plot .pointer").first().hover();
+  await view.sees(/nodes: \d+ · detection rate, %: \d/);
+
+  await view.click("Copy link");
+  await view.sees("It holds the settings and seed");
+  await page.reload();
+  await view.sees(/seed 7\. Quick: up to 12 nodes/, panel("Experiment"));
+});
+
+test("captures are compared, and bad settings are explained", async (t) => {
+  const { lab, view, panel } = await openLab(t);
+  lab.run("simulate", "office", "--devices", "3", "--frames", "100", "-o", "office.npz");
+  await view.page.getByLabel("Add captures").setInputFiles(lab.path("office.npz"));
+  await view.sees("Captured frames", panel("Experiment"));
+  await view.click("Run");
+  await view.sees("Finished: 4 of 4 runs");
+  await view.sees("Confusion matrix, tp-net");
+  await view.sees("spoofers: node-3");
+
+  await view.set("Settings as TOML", "methods = ['<b>']");
+  await view.sees("there is no method '<b>'", panel("Experiment"));
+  await view.click("Run");
+  await view.sees(/Stopped: .*no method/);
+});
