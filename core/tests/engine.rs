@@ -1,6 +1,7 @@
 //! The life cycle, on a simulated office.
 
 use tlpha_core::{
+    auth::Model,
     channel::Simulation,
     csi::{DeviceId, UpperLayer},
     engine::{Engine, run_job},
@@ -21,7 +22,7 @@ fn id(number: u32) -> DeviceId {
 impl Office {
     fn new(method: Method) -> Self {
         let room = Simulation::new(&Scenario { devices: 4, ..Scenario::office() }).unwrap();
-        let engine = Engine::new(Settings { method, epochs: Some(8), ..Settings::default() });
+        let engine = Engine::new(Settings { method, ..Settings::default() });
         Self { engine, room, job: None, errors: Vec::new() }
     }
 
@@ -45,7 +46,7 @@ impl Office {
                 Event::Train(job) => self.job = Some(job),
                 Event::StopTraining => self.job = None,
                 Event::Error(error) => self.errors.push(error),
-                Event::Model(_) | Event::Recording(_) | Event::Warning(_) => {}
+                Event::Alert(_) | Event::Model(_) | Event::Recording(_) | Event::Warning(_) => {}
             }
         }
     }
@@ -67,7 +68,7 @@ impl Office {
     }
 
     fn train(&mut self) {
-        let outcome = run_job(self.job.take().unwrap(), |_| {});
+        let outcome = run_job(self.job.take().unwrap(), |_| true);
         self.tell(Command::Trained(outcome));
     }
 
@@ -109,7 +110,8 @@ fn goes_through_every_phase_and_keeps_judging_on_the_way() {
         assert!(times.len() == 5 && times[4] - times[0] > 0.38, "{times:?}");
         office.train();
         let played = office.play(30);
-        assert!((1..=4).all(|node| played.share(node, false, Reason::Matches) > 0.9), "{method}");
+        let shares = [1, 2, 3, 4].map(|node| played.share(node, false, Reason::Matches));
+        assert!(shares.iter().all(|&share| share > 0.9), "{method}: {shares:?}");
 
         office.tell(Command::Remove(id(2)));
         assert_eq!(office.engine.phase(), Phase::FineTuning);
@@ -149,7 +151,7 @@ fn cancelling_keeps_the_frames_and_a_late_result_is_ignored() {
     office.play(30);
     let cancelled = office.job.clone().unwrap();
     office.tell(Command::Cancel);
-    office.tell(Command::Trained(run_job(cancelled.clone(), |_| {})));
+    office.tell(Command::Trained(run_job(cancelled.clone(), |_| true)));
     office.play(5);
     assert_eq!((office.engine.phase(), office.job.is_none()), (Phase::UpperLayer, true));
 
@@ -216,4 +218,33 @@ fn a_relay_is_learned_only_with_an_alert_and_can_be_undone_for_good() {
     assert!(played.share(4, false, Reason::Matches) > 0.9);
     office.room.stop_attack(&id(1)).unwrap();
     assert!(office.play(50).share(1, false, Reason::Matches) > 0.9);
+}
+
+#[test]
+fn untagged_frames_teach_a_moved_device_only_while_somebody_vouches() {
+    let mut office = Office::online(Method::Profile);
+    office.attack(AttackKind::Takeover { silence_s: 0.0 });
+    office.tell(Command::Vouch { id: id(1), seconds: 10.0 });
+    office.engine.set_clock(11.0);
+    assert_eq!((office.play(300).share(1, true, Reason::Matches), office.job.is_none()), (0.0, true));
+
+    office.tell(Command::Vouch { id: id(1), seconds: 10.0 });
+    office.play(110);
+    office.train();
+    assert!(office.play(20).share(1, true, Reason::Matches) > 0.9);
+
+    // The way back outlasts a restart, and so do the alerts' numbers.
+    let (model, memo) = (office.engine.model().to_bytes(), office.engine.memo());
+    let past: Vec<Alert> = office.engine.alerts().cloned().collect();
+    office.engine = Engine::resume(Model::from_bytes(&model).unwrap(), &memo, past.clone()).unwrap();
+    office.tell(Command::SettleMove { keep: false });
+    assert_eq!(office.play(50).share(1, true, Reason::Matches), 0.0);
+    let newest = office.engine.alerts().next().unwrap().clone();
+    assert_eq!((newest.number, newest.open), (past[0].number + 1, true));
+
+    // An incident also ends when its id falls silent.
+    office.engine.set_clock(60.0);
+    office.tell(Command::Review { alert: newest.number, review: Review::Confirmed });
+    let ended = office.engine.alerts().next().unwrap();
+    assert_eq!((ended.open, ended.review, &*office.errors), (false, Some(Review::Confirmed), &[][..]));
 }

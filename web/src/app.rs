@@ -1,7 +1,7 @@
 //! The frame around the views: what is being shown, the theme, and notices.
 
 use leptos::{ev, prelude::*};
-use tlpha_csi::protocol::{Link, Scenario, SourceKind, SourceStatus, ToWorker};
+use tlpha_csi::protocol::{Judge, Link, Scenario, SourceKind, SourceStatus, ToWorker};
 
 use crate::{
     address,
@@ -79,11 +79,13 @@ fn Status() -> impl IntoView {
     let kinds =
         page.watch(|snapshot| snapshot.sources.iter().map(kind_name).collect::<std::collections::BTreeSet<_>>());
     let rate = page.watch(|snapshot| format!("{:.0} frames/s", snapshot.frames_per_second));
+    let judge = page.watch(|snapshot| snapshot.judge);
     let dropped = page.watch(|snapshot| snapshot.dropped);
     let link = move || match page.link.get() {
         Link::None => "No agent: everything runs in this browser".into(),
         Link::Connecting => "Connecting to the agent…".into(),
-        Link::Connected => "Agent connected, judging in this browser".into(),
+        Link::Connected if judge.get() == Judge::Page => "Agent connected, judging in this browser".into(),
+        Link::Connected => "Attached: the agent is judging, and goes on when this page closes".into(),
         Link::Lost => "Agent not reachable, trying again…".into(),
         Link::Refused(reason) => format!("Not connected: {reason}"),
     };

@@ -7,6 +7,7 @@ mod files;
 mod lab;
 mod live;
 mod state;
+mod storage;
 mod waterfall;
 mod widgets;
 mod worker;

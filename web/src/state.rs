@@ -1,14 +1,15 @@
 //! What the page knows, and the routing of messages between its two workers.
 
-use leptos::prelude::*;
+use leptos::{prelude::*, task::spawn_local};
 use tlpha_csi::{
     DeviceId,
     protocol::{
-        Command, DeviceView, Event, Fit, FromWorker, Job, Link, Outcome, Snapshot, SourceCommand, ToWorker, Window,
+        ByteBuf, Command, DeviceView, Event, Fit, FromWorker, Job, Link, Outcome, Snapshot, SourceCommand, ToWorker,
+        Window,
     },
 };
 
-use crate::{files, worker::Worker};
+use crate::{files, storage::MODELS, worker::Worker};
 
 const NOTICES_SHOWN: usize = 3;
 const CURVE_POINTS: usize = 400;
@@ -23,7 +24,6 @@ pub struct Notice {
 #[derive(Clone, Default, PartialEq)]
 pub struct Training {
     pub job: u64,
-    pub running: bool,
     pub done: f32,
     pub seconds_left: Option<f32>,
     pub curve: Vec<Fit>,
@@ -38,6 +38,8 @@ pub struct Page {
     pub notices: RwSignal<Vec<Notice>>,
     /// For the next enrolment.
     pub window: RwSignal<Window>,
+    /// The names of the models that the browser keeps.
+    pub kept_models: RwSignal<Vec<String>>,
     engine: StoredValue<Option<Worker>, LocalStorage>,
     trainer: StoredValue<Option<Worker>, LocalStorage>,
 }
@@ -50,6 +52,7 @@ impl Page {
             training: RwSignal::default(),
             notices: RwSignal::default(),
             window: RwSignal::default(),
+            kept_models: RwSignal::default(),
             engine: StoredValue::new_local(None),
             trainer: StoredValue::new_local(None),
         };
@@ -124,27 +127,42 @@ impl Page {
             FromWorker::Link(link) => self.link.set(link),
             FromWorker::Snapshot(snapshot) => self.snapshot.set(*snapshot),
             FromWorker::Engine(Event::Train(job)) => self.train(job),
-            FromWorker::Engine(Event::StopTraining) => {
-                self.training.update(|training| training.running = false);
-                self.replace_trainer();
-            }
+            FromWorker::Engine(Event::StopTraining) => self.replace_trainer(),
+            FromWorker::Engine(Event::Alert(_)) => {}
+            FromWorker::WantsModel(name) => spawn_local(async move {
+                let model = MODELS.get(&name).await.map_err(|cause| self.complain(cause));
+                self.send(&ToWorker::Restore(model.ok().flatten().map(Into::into)));
+                self.kept_models.set(MODELS.names().await.unwrap_or_default());
+            }),
+            FromWorker::KeepModel { name, model } => self.keep_model(name, model),
             FromWorker::Engine(Event::Model(bytes)) => files::download("model.tlpha", &bytes),
             FromWorker::Engine(Event::Recording(bytes)) => files::download("recording.tlrec", &bytes),
-            FromWorker::Engine(Event::Warning(text)) => self.training.update(|training| training.warnings.push(text)),
+            FromWorker::Engine(Event::Warning(text)) => self.training.update(|training| {
+                training.warnings.retain(|known| *known != text);
+                training.warnings.push(text);
+            }),
             FromWorker::Engine(Event::Error(text)) => self.complain(text),
             FromWorker::Progress { progress, seconds_left } => self.training.update(|training| {
                 (training.done, training.seconds_left) = (progress.done, Some(seconds_left));
                 training.add_to_curve(progress.fit);
             }),
-            FromWorker::Trained(outcome) => {
-                self.training.update(|training| (training.running, training.done) = (false, 1.0));
-                self.command(Command::Trained(outcome));
-            }
+            FromWorker::Trained(outcome) => self.command(Command::Trained(outcome)),
         }
     }
 
+    /// Without a model, forgets the name.
+    pub fn keep_model(self, name: String, model: Option<ByteBuf>) {
+        spawn_local(async move {
+            MODELS
+                .put(&name, model.as_ref().map(|bytes| bytes.as_slice()))
+                .await
+                .unwrap_or_else(|cause| self.complain(cause));
+            self.kept_models.set(MODELS.names().await.unwrap_or_default());
+        });
+    }
+
     fn train(self, job: Job) {
-        self.training.set(Training { job: job.number, running: true, ..Training::default() });
+        self.training.set(Training { job: job.number, ..Training::default() });
         if self.trainer.with_value(Option::is_none) {
             self.replace_trainer();
         }

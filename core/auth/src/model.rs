@@ -58,6 +58,11 @@ impl Model {
         self.parts.values().flat_map(|part| part.devices.iter().cloned()).collect()
     }
 
+    /// Whether it knows no device.
+    pub fn is_empty(&self) -> bool {
+        self.layouts().next().is_none()
+    }
+
     pub fn is_enrolled(&self, id: &DeviceId) -> bool {
         self.parts.values().any(|part| part.devices.contains(id))
     }

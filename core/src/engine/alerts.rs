@@ -5,19 +5,28 @@ use std::collections::{BTreeMap, VecDeque};
 use tlpha_auth::Model;
 use tlpha_csi::{
     DeviceId, Frame,
-    protocol::{Alert, AlertKind, Judgement},
+    protocol::{Alert, AlertKind, Judgement, Review},
 };
 use tlpha_profile::{IncidentDetector, IncidentEvent};
 
 use crate::live::response::response;
 
-const ALERTS_KEPT: usize = 1000;
+/// Beyond the open ones.
+pub const ALERTS_KEPT: usize = 1000;
 
 #[derive(Default)]
 pub struct Alerts {
-    /// Numbered from 1 without gaps, oldest first.
-    log: VecDeque<Alert>,
+    log: Log,
     watches: BTreeMap<DeviceId, Watch>,
+}
+
+#[derive(Default)]
+struct Log {
+    /// Oldest first.
+    alerts: VecDeque<Alert>,
+    /// Each alert as it was when it started, ended or was reviewed.
+    news: Vec<Alert>,
+    clock_unix_s: f64,
 }
 
 #[derive(Default)]
@@ -25,60 +34,113 @@ struct Watch {
     detector: IncidentDetector,
     /// The number of its latest spoofing alert.
     alert: u64,
+    /// The source's time of its last frame, plus the real time since.
+    clock_s: f64,
     /// Drift is told once for each enrolment.
     drift_told: bool,
 }
 
 impl Alerts {
+    /// Goes on from the alerts of an earlier run. That run's end has ended the open ones.
+    pub fn resume(mut past: Vec<Alert>) -> Self {
+        past.sort_by_key(|alert| alert.number);
+        let mut news = Vec::new();
+        for alert in past.iter_mut().filter(|alert| alert.open) {
+            alert.open = false;
+            news.push(alert.clone());
+        }
+        Self { log: Log { alerts: past.into(), news, clock_unix_s: 0.0 }, watches: BTreeMap::new() }
+    }
+
     pub fn newest_first(&self) -> impl Iterator<Item = &Alert> {
-        self.log.iter().rev()
+        self.log.alerts.iter().rev()
+    }
+
+    pub fn take_news(&mut self) -> Vec<Alert> {
+        std::mem::take(&mut self.log.news)
+    }
+
+    /// Returns the time since the last call.
+    pub fn set_clock(&mut self, unix_s: f64) -> f64 {
+        let elapsed_s = (unix_s - std::mem::replace(&mut self.log.clock_unix_s, unix_s)).max(0.0);
+        for watch in self.watches.values_mut().filter(|watch| watch.detector.open().is_some()) {
+            watch.clock_s += elapsed_s;
+            self.log.update(watch.alert, watch.detector.tick(watch.clock_s));
+        }
+        elapsed_s
     }
 
     /// For every verdict under an enrolled id.
     pub fn observe(&mut self, frame: &Frame, judgement: &Judgement, model: &Model) {
-        let next_number = self.next_number();
         let watch = self.watches.entry(frame.id.clone()).or_default();
-        let event = watch.detector.observe(frame.time_s, !judgement.is_accepted());
-        let started = matches!(event, Some(IncidentEvent::Started(_)));
-        let drifted = judgement.is_accepted() && !watch.drift_told && model.has_drifted(frame);
-        watch.drift_told |= drifted;
-        if started {
-            watch.alert = next_number;
+        if frame.time_s.is_finite() {
+            watch.clock_s = frame.time_s;
         }
-        let number = watch.alert;
-        if started || drifted {
-            let kind = if started { AlertKind::Spoofing } else { AlertKind::Drifted };
-            self.raise(kind, std::slice::from_ref(frame), model);
+        let event = watch.detector.observe(watch.clock_s, !judgement.is_accepted());
+        if let Some(IncidentEvent::Started(_)) = event {
+            watch.alert = self.log.add(AlertKind::Spoofing, frame, watch.clock_s, model).number;
         }
-        self.update(number, event);
+        self.log.update(watch.alert, event);
+        if judgement.is_accepted() && !watch.drift_told && model.has_drifted(frame) {
+            watch.drift_told = true;
+            self.raise(AlertKind::Drifted, std::slice::from_ref(frame), model);
+        }
     }
 
     /// An alert about `frames`, which are over and done.
     pub fn raise(&mut self, kind: AlertKind, frames: &[Frame], model: &Model) {
         let (Some(first), Some(last)) = (frames.first(), frames.last()) else { return };
-        self.log.push_back(Alert {
-            number: self.next_number(),
-            id: last.id.clone(),
-            kind,
-            start_s: first.time_s,
-            end_s: last.time_s,
-            open: false,
-            frames: frames.len() as u64,
-            expected: model.expected(last).as_ref().map(response).unwrap_or_default(),
-            observed: response(last),
-        });
-        self.log.drain(..self.log.len().saturating_sub(ALERTS_KEPT));
+        let end_s = self.watches.get(&last.id).map_or(0.0, |watch| watch.clock_s);
+        let alert = self.log.add(kind, last, end_s, model);
+        (alert.start_s, alert.frames) =
+            (if first.time_s.is_finite() { first.time_s } else { end_s }, frames.len() as u64);
+        let alert = alert.clone();
+        self.log.news.push(alert);
+    }
+
+    /// Returns whether there is such an alert.
+    pub fn review(&mut self, number: u64, review: Review) -> bool {
+        let Some(alert) = self.log.find(number) else { return false };
+        alert.review = Some(review);
+        let alert = alert.clone();
+        self.log.news.push(alert);
+        true
     }
 
     /// The device is gone or learned anew, which ends its incident.
     pub fn forget(&mut self, id: &DeviceId) {
         if let Some(mut watch) = self.watches.remove(id) {
-            self.update(watch.alert, watch.detector.finish());
+            self.log.update(watch.alert, watch.detector.finish());
         }
     }
+}
 
-    fn next_number(&self) -> u64 {
-        self.log.back().map_or(1, |alert| alert.number + 1)
+impl Log {
+    fn add(&mut self, kind: AlertKind, frame: &Frame, time_s: f64, model: &Model) -> &mut Alert {
+        let number = self.alerts.back().map_or(1, |alert| alert.number + 1);
+        if self.alerts.len() >= ALERTS_KEPT
+            && let Some(oldest) = self.alerts.iter().position(|alert| !alert.open)
+        {
+            self.alerts.remove(oldest);
+        }
+        self.alerts.push_back_mut(Alert {
+            number,
+            id: frame.id.clone(),
+            kind,
+            raised_unix_s: self.clock_unix_s,
+            start_s: time_s,
+            end_s: time_s,
+            open: false,
+            frames: 1,
+            review: None,
+            expected: model.expected(frame).as_ref().map(response).unwrap_or_default(),
+            observed: response(frame),
+        })
+    }
+
+    fn find(&mut self, number: u64) -> Option<&mut Alert> {
+        let position = self.alerts.binary_search_by_key(&number, |alert| alert.number).ok()?;
+        self.alerts.get_mut(position)
     }
 
     fn update(&mut self, number: u64, event: Option<IncidentEvent>) {
@@ -87,10 +149,11 @@ impl Alerts {
             Some(IncidentEvent::Ended(incident)) => (incident, false),
             None => return,
         };
-        if let Ok(position) = self.log.binary_search_by_key(&number, |alert| alert.number) {
-            let alert = &mut self.log[position];
-            (alert.start_s, alert.end_s, alert.frames) = (incident.start_s, incident.end_s, incident.suspect_frames);
-            alert.open = open;
+        let Some(alert) = self.find(number) else { return };
+        (alert.start_s, alert.end_s, alert.frames) = (incident.start_s, incident.end_s, incident.suspect_frames);
+        if std::mem::replace(&mut alert.open, open) != open {
+            let alert = alert.clone();
+            self.news.push(alert);
         }
     }
 }

@@ -15,13 +15,14 @@ mod moves;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
+pub use alerts::ALERTS_KEPT;
 pub use job::run_job;
 use tlpha_auth::{AuthError, Model};
 use tlpha_csi::{
     DeviceId, Frame, UpperLayer,
     protocol::{
-        Alert, AlertKind, Arrival, Batch, Command, DeviceState, Event, Job, Judgement, OutOfRange, Outcome, Phase,
-        Reason, Settings, Window,
+        Alert, Arrival, Batch, Command, DeviceState, Event, Job, Judgement, MalformedMessage, OutOfRange, Outcome,
+        Phase, Reason, Settings, Window, check_range, decode, encode,
     },
 };
 
@@ -40,6 +41,12 @@ enum EngineError {
     Training(String),
     #[error("{0} came from a model file, which lacks the frames to learn it anew; start over to change the settings")]
     NoFrames(DeviceId),
+    #[error("going back would lose {0}, which was enrolled since; enrol the moved device again instead")]
+    NoWayBack(DeviceId),
+    #[error("{0} is not enrolled")]
+    NotEnrolled(DeviceId),
+    #[error("alert {0} is not among the latest {ALERTS_KEPT}")]
+    NoSuchAlert(u64),
 }
 
 #[derive(Default)]
@@ -78,7 +85,7 @@ pub struct Engine {
     /// The operator cancelled, so `next_plan` waits for their word.
     held: bool,
     jobs: u64,
-    generation: u64,
+    revision: u64,
     moves: Moves,
     alerts: Alerts,
     events: Vec<Event>,
@@ -95,11 +102,19 @@ impl Engine {
             next_plan: None,
             held: false,
             jobs: 0,
-            generation: 0,
+            revision: 0,
             moves: Moves::default(),
             alerts: Alerts::default(),
             events: Vec::new(),
         }
+    }
+
+    /// Goes on where an earlier run stopped.
+    pub fn resume(model: Model, memo: &[u8], past_alerts: Vec<Alert>) -> Result<Self, MalformedMessage> {
+        let fresh = Self::new(model.settings());
+        let mut engine = Self { model, moves: decode(memo)?, alerts: Alerts::resume(past_alerts), ..fresh };
+        engine.advance();
+        Ok(engine)
     }
 
     /// Algorithms 1 and 4.
@@ -137,7 +152,25 @@ impl Engine {
     }
 
     pub fn take_events(&mut self) -> Vec<Event> {
-        std::mem::take(&mut self.events)
+        let news = self.alerts.take_news().into_iter().map(|alert| Event::Alert(Box::new(alert)));
+        self.events.drain(..).chain(news).collect()
+    }
+
+    /// Tells the time, about once a second. It dates alerts, and ends those of silent ids, and vouching.
+    pub fn set_clock(&mut self, unix_s: f64) {
+        let elapsed_s = self.alerts.set_clock(unix_s);
+        self.moves.pass_time(elapsed_s);
+    }
+
+    /// What must outlast a restart beside the model and the alerts.
+    pub fn memo(&self) -> Vec<u8> {
+        encode(&self.moves)
+    }
+
+    /// As `Command::Reset`, and the alerts go too.
+    pub fn forget_everything(&mut self) {
+        self.handle(Command::Reset);
+        self.alerts = Alerts::default();
     }
 
     /// A new stream begins, after a gap of unknown length.
@@ -163,9 +196,9 @@ impl Engine {
         &self.model
     }
 
-    /// Rises whenever another model is swapped in.
-    pub fn generation(&self) -> u64 {
-        self.generation
+    /// Rises whenever the model or the memo changes, other than by adapting.
+    pub fn revision(&self) -> u64 {
+        self.revision
     }
 
     /// Newest first.
@@ -207,6 +240,13 @@ impl Engine {
             Command::Cancel => self.held = self.recall_job(),
             Command::Remove(id) => self.remove(&id),
             Command::SettleMove { keep } => self.settle_move(keep)?,
+            Command::Vouch { id, .. } if !self.model.is_enrolled(&id) => return Err(EngineError::NotEnrolled(id)),
+            Command::Vouch { id, seconds } => {
+                check_range("the time to vouch for, in seconds", seconds, 0.0, 3600.0)?;
+                self.moves.vouch(id, seconds);
+            }
+            Command::Review { alert, review } if self.alerts.review(alert, review) => {}
+            Command::Review { alert, .. } => return Err(EngineError::NoSuchAlert(alert)),
             Command::Reset => self.start_over(Model::new(self.settings)),
             Command::LoadModel(bytes) => self.start_over(Model::from_bytes(&bytes)?),
             Command::SaveModel => self.events.push(Event::Model(self.model.to_bytes().into())),
@@ -223,7 +263,7 @@ impl Engine {
         if !self.collecting.is_empty() && self.collecting.values().all(Collection::is_complete) {
             self.plan_collected();
         }
-        let has_model = self.model.layouts().next().is_some();
+        let has_model = !self.model.is_empty();
         self.next_plan.take_if(|plan| plan.ids.is_empty() && !has_model);
         self.state = match self.next_plan.take_if(|_| !self.held) {
             Some(plan) if plan.from_scratch || !has_model => State::OfflineTraining(self.hand_out(plan)),
@@ -302,7 +342,7 @@ impl Engine {
 
     fn swap_in(&mut self, model: Model) {
         self.model = model;
-        self.generation += 1;
+        self.revision += 1;
     }
 
     fn configure(&mut self, settings: Settings) -> Result<(), EngineError> {
@@ -313,7 +353,7 @@ impl Engine {
         self.recall_job();
         (self.settings, self.held, self.moves) = (settings, false, Moves::default());
         if self.lessons.is_empty() {
-            self.model = Model::new(settings);
+            self.swap_in(Model::new(settings));
         } else {
             self.plan(Plan { ids: self.lessons.keys().cloned().collect(), from_scratch: true });
         }
@@ -332,6 +372,7 @@ impl Engine {
         if self.lessons.remove(id).is_some() || self.model.is_enrolled(id) {
             self.recall_job();
             self.model.remove(id);
+            self.revision += 1;
             self.alerts.forget(id);
             self.next_plan.get_or_insert_default().ids.remove(id);
         }
@@ -339,37 +380,9 @@ impl Engine {
 
     fn start_over(&mut self, model: Model) {
         self.recall_job();
-        let events = self.take_events();
-        *self = Self { events, jobs: self.jobs, generation: self.generation, ..Self::new(model.settings()) };
+        self.model.devices().iter().for_each(|id| self.alerts.forget(id));
+        let (events, alerts) = (std::mem::take(&mut self.events), std::mem::take(&mut self.alerts));
+        *self = Self { events, alerts, jobs: self.jobs, revision: self.revision, ..Self::new(model.settings()) };
         self.swap_in(model);
-    }
-
-    /// Learns a device anew once enough of its verified frames are refused yet agree with one another.
-    fn follow_move(&mut self, frame: &Frame, judgement: &Judgement) {
-        if self.device_state(&frame.id) != DeviceState::Enrolled {
-            return;
-        }
-        if let Some(frames) = self.moves.observe(frame, judgement) {
-            self.alerts.raise(AlertKind::MovedOrRelayed, &frames, &self.model);
-            let old_lesson = self.plan_lesson(frame.id.clone(), frames);
-            self.moves.note_move(&frame.id, old_lesson, &self.model);
-            self.advance();
-        }
-    }
-
-    fn settle_move(&mut self, keep: bool) -> Result<(), EngineError> {
-        let Some(before) = self.moves.settle(keep) else { return Ok(()) };
-        self.recall_job();
-        let (mut model, current) = (Model::from_bytes(&before.model)?, self.devices());
-        model.devices().difference(&current).for_each(|id| model.remove(id));
-        for (id, lesson) in before.lessons.into_iter().filter(|(id, _)| current.contains(id)) {
-            self.next_plan.get_or_insert_default().ids.remove(&id);
-            self.lessons.remove(&id);
-            self.lessons.extend(lesson.map(|frames| (id, frames)));
-        }
-        let ids = before.enrolled_since.into_iter().filter(|id| self.lessons.contains_key(id)).collect();
-        self.plan(Plan { ids, from_scratch: false });
-        self.swap_in(model);
-        Ok(())
     }
 }

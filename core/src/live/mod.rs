@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 
 use tlpha_csi::{
     DeviceId,
-    protocol::{Arrival, Command, Event, Settings, Snapshot, SourceKind, SourceStatus, Window},
+    protocol::{Arrival, ByteBuf, Command, Event, Judgement, Settings, Snapshot, SourceKind, SourceStatus, Window},
 };
 
 use self::{monitor::Monitor, recording::Recording};
@@ -43,7 +43,7 @@ impl Session {
         self.record(false);
         self.engine.restart();
         if !keep_model {
-            self.engine.handle(Command::Reset);
+            self.engine.forget_everything();
         }
         let engine = std::mem::replace(&mut self.engine, Engine::new(Settings::default()));
         *self = Self { events: std::mem::take(&mut self.events), ..Self::around(engine) };
@@ -58,7 +58,7 @@ impl Session {
         }
     }
 
-    fn around(engine: Engine) -> Self {
+    pub fn around(engine: Engine) -> Self {
         Self {
             engine,
             monitor: Monitor::default(),
@@ -76,15 +76,29 @@ impl Session {
         &self.engine
     }
 
-    /// A simulation's devices have keys, so a first look at one starts their enrolment.
     pub fn set_sources(&mut self, sources: Vec<SourceStatus>) {
-        if let [SourceStatus { kind: SourceKind::Simulated(staging), .. }] = sources.as_slice()
-            && self.untouched
-            && staging.devices.len() <= MOST_DEVICES_IN_DEMO
-        {
-            self.handle(Command::Enroll { ids: staging.devices.clone(), window: Window::default() });
-        }
         self.sources = sources;
+    }
+
+    /// Starts from a saved model. Without one, a simulation's devices are enrolled, since they have keys.
+    /// Does nothing once the user has begun.
+    pub fn begin(&mut self, saved_model: Option<ByteBuf>) {
+        let command = match (saved_model, self.sources.as_slice()) {
+            _ if !self.untouched => return,
+            (Some(model), _) => Command::LoadModel(model),
+            (None, [SourceStatus { kind: SourceKind::Simulated(staging), .. }])
+                if staging.devices.len() <= MOST_DEVICES_IN_DEMO =>
+            {
+                Command::Enroll { ids: staging.devices.clone(), window: Window::default() }
+            }
+            _ => return,
+        };
+        self.handle(command);
+    }
+
+    /// See [`Engine::set_clock`].
+    pub fn set_clock(&mut self, unix_s: f64) {
+        self.engine.set_clock(unix_s);
     }
 
     pub fn receive(&mut self, arrivals: Vec<Arrival>) {
@@ -113,10 +127,14 @@ impl Session {
 
     /// Judges one waiting frame. Returns whether there was one. `now_s` is any steady clock.
     pub fn judge_next(&mut self, now_s: f64) -> bool {
-        let Some(arrival) = self.pop() else { return false };
+        self.pop().map(|arrival| self.judge(arrival, now_s)).is_some()
+    }
+
+    /// For a caller with a queue of its own.
+    pub fn judge(&mut self, arrival: Arrival, now_s: f64) -> Judgement {
         let judgement = self.engine.judge(&arrival.frame);
-        self.monitor.record(arrival, judgement, &self.engine, now_s);
-        true
+        self.monitor.record(arrival, &judgement, &self.engine, now_s);
+        judgement
     }
 
     pub fn handle(&mut self, command: Command) {

@@ -26,7 +26,7 @@ pub struct Monitor {
     strangers: VecDeque<DeviceId>,
     everyone: Timeline,
     focus: Option<DeviceId>,
-    generation: u64,
+    revision: u64,
 }
 
 #[derive(Default)]
@@ -76,7 +76,7 @@ impl Monitor {
         self.focus = Some(id);
     }
 
-    pub fn record(&mut self, arrival: Arrival, judgement: Judgement, engine: &Engine, now_s: f64) {
+    pub fn record(&mut self, arrival: Arrival, judgement: &Judgement, engine: &Engine, now_s: f64) {
         self.follow(engine);
         let id = &arrival.frame.id;
         if !self.tracks.contains_key(id) {
@@ -121,7 +121,7 @@ impl Monitor {
 
     /// A new model starts with a clean record.
     fn follow(&mut self, engine: &Engine) {
-        if std::mem::replace(&mut self.generation, engine.generation()) != engine.generation() {
+        if std::mem::replace(&mut self.revision, engine.revision()) != engine.revision() {
             for track in self.tracks.values_mut() {
                 track.tally = Tally::default();
                 track.recent.clear();
@@ -131,7 +131,7 @@ impl Monitor {
 }
 
 impl Track {
-    fn record(&mut self, Arrival { frame, staged_spoof }: Arrival, judgement: Judgement, enrolled: bool, now_s: f64) {
+    fn record(&mut self, Arrival { frame, staged_spoof }: Arrival, judgement: &Judgement, enrolled: bool, now_s: f64) {
         self.heard += 1;
         self.timeline.add(judgement.verdict(), now_s);
         if enrolled {
@@ -147,7 +147,7 @@ impl Track {
             columns.push_back((waterfall_column(&frame), judgement.verdict()));
             columns.drain(..columns.len().saturating_sub(WATERFALL_COLUMNS));
         }
-        self.last_reason = Some(judgement.reason);
+        self.last_reason = Some(judgement.reason.clone());
         self.usual = Some(match self.usual.take() {
             Some((usual, lead)) if usual.layout == frame.layout => (frame, (lead + 1).min(RECENT_FRAMES as u32)),
             Some((usual, lead)) if lead > 0 => (usual, lead - 1),

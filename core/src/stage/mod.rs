@@ -45,6 +45,9 @@ pub struct Stage {
 
 impl Stage {
     pub fn simulation(name: &str, scenario: &Scenario) -> Result<Self, StageError> {
+        // The page keeps a model under its source's name, so another seed must give another name.
+        let Scenario { devices, antennas, snr_db, seed, .. } = scenario;
+        let name = &format!("{name}: {devices} devices, {antennas} rx, {snr_db} dB, seed {seed}");
         Ok(Self::new(name, Script::Simulation(Box::new(Simulation::new(scenario)?))))
     }
 

@@ -46,7 +46,7 @@ pub fn OpenPanel() -> impl IntoView {
                 <button class="primary" disabled=move || !has_frames.get() on:click=move |_| data.replay(false)>"Replay to enrol"</button>
                 <button disabled=move || !has_frames.get() on:click=move |_| data.replay(true)>"Judge with the current model"</button>
             </div>
-            <p class="hint">"Both go to the Live view. The first starts it without devices. No file leaves this browser."</p>
+            <p class="hint">"Both go to the Live view. No file leaves this browser."</p>
         </Panel>
     }
 }

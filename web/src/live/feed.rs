@@ -40,7 +40,7 @@ pub fn FeedForm() -> impl IntoView {
         <details>
             <summary>"Change the source"</summary>
             <div class="column">
-                <p class="hint">"Another source starts without devices. Download the model first to keep it."</p>
+                <p class="hint">"Each source has its own model, which this browser keeps."</p>
                 <div class="fields">
                     <Choice label="Scenario" options=names(Scenario::presets()) chosen=preset on_change=choose />
                     {field("Devices", [1.0, 200.0], |it| it.devices.into(), |it, value| it.devices = value as u32)}

@@ -1,7 +1,7 @@
 use leptos::{prelude::*, task::spawn_local};
-use tlpha_csi::protocol::{Command, DeviceState};
+use tlpha_csi::protocol::{Command, DeviceState, Judge, ToWorker};
 
-use crate::{files, state::Page, widgets::Panel};
+use crate::{files, state::Page, storage::MODELS, widgets::Panel};
 
 /// A worker holds several copies of a model while it loads one, and has 4 GB at most.
 const MOST_BYTES: u64 = 500_000_000;
@@ -23,8 +23,14 @@ pub fn ModelPanel() -> impl IntoView {
         });
     };
     let start_over = move |_| {
-        if window().confirm_with_message("Forget every enrolled device?").unwrap_or(false) {
+        if confirmed("Forget every enrolled device?") {
             page.command(Command::Reset);
+        }
+    };
+    let can_hand_over = page.watch(|snapshot| snapshot.judge == Judge::Agent { page_has_model: true });
+    let hand_over = move |_| {
+        if !has_devices.get_untracked() || confirmed("Replace the agent's devices with this page's?") {
+            page.send(&ToWorker::HandOver);
         }
     };
     view! {
@@ -37,6 +43,50 @@ pub fn ModelPanel() -> impl IntoView {
                 </label>
                 <button disabled=move || !has_devices.get() on:click=start_over>"Start over"</button>
             </div>
+            {move || can_hand_over.get().then(|| view! {
+                <p class="hint">"This page has a model of its own, which is not judging now."</p>
+                <button class="primary" on:click=hand_over>"Hand it to the agent"</button>
+            })}
+            <KeptModels />
         </Panel>
+    }
+}
+
+fn confirmed(question: &str) -> bool {
+    window().confirm_with_message(question).unwrap_or(false)
+}
+
+#[component]
+fn KeptModels() -> impl IntoView {
+    let page = Page::get();
+    let entry = move |name: String| {
+        let kept = StoredValue::new(name.clone());
+        let download = move |_| {
+            let name = kept.get_value();
+            spawn_local(async move {
+                match MODELS.get(&name).await {
+                    Ok(model) => model.iter().for_each(|bytes| files::download("model.tlpha", bytes)),
+                    Err(cause) => page.complain(cause),
+                }
+            });
+        };
+        let delete = move |_| {
+            if confirmed("Delete this model from the browser?") {
+                page.keep_model(kept.get_value(), None);
+            }
+        };
+        view! {
+            <li>
+                <span class="mono">{name}</span>
+                <button on:click=download>"Save"</button>
+                <button on:click=delete>"Delete"</button>
+            </li>
+        }
+    };
+    view! {
+        <details>
+            <summary>"Kept in this browser: "{move || page.kept_models.with(Vec::len)}</summary>
+            <ul class="listing"><For each=move || page.kept_models.get() key=Clone::clone children=entry /></ul>
+        </details>
     }
 }

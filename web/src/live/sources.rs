@@ -1,5 +1,7 @@
 use leptos::prelude::*;
-use tlpha_csi::protocol::{LiveStatus, Reading, SourceCommand, SourceKind, SourceStatus, Staging, ToWorker, Tuning};
+use tlpha_csi::protocol::{
+    Judge, LiveStatus, Reading, SourceCommand, SourceKind, SourceStatus, Staging, ToWorker, Tuning,
+};
 
 use super::{attack::AttackForm, feed::FeedForm, room::RoomPlan};
 use crate::{
@@ -37,10 +39,12 @@ pub fn SourcesPanel() -> impl IntoView {
 #[component]
 fn RecordButton() -> impl IntoView {
     let page = Page::get();
+    // A watching agent sends no frames.
+    let judge = page.watch(|snapshot| snapshot.judge);
     let recorded = page.watch(|snapshot| snapshot.frames_recorded);
     view! {
         <div class="row">
-            <button on:click=move |_| page.send(&ToWorker::Record(recorded.get_untracked().is_none()))>
+            <button disabled=move || judge.get() != Judge::Page on:click=move |_| page.send(&ToWorker::Record(recorded.get_untracked().is_none()))>
                 {move || if recorded.get().is_some() { "Stop and save" } else { "Record" }}
             </button>
             <span class="mono hint">{move || recorded.get().map(|frames| format!("{frames} frames recorded"))}</span>

@@ -1,5 +1,5 @@
 use leptos::prelude::*;
-use tlpha_csi::protocol::{Command, Fit};
+use tlpha_csi::protocol::{Command, Fit, Phase};
 use tlpha_plot::Curve;
 
 use crate::state::Page;
@@ -8,7 +8,7 @@ use crate::state::Page;
 pub fn TrainingProgress() -> impl IntoView {
     let page = Page::get();
     let training = page.training;
-    let running = Memo::new(move |_| training.with(|it| it.running));
+    let running = page.watch(|snapshot| matches!(snapshot.phase, Phase::OfflineTraining | Phase::FineTuning));
     let has_curve = Memo::new(move |_| training.with(|it| !it.curve.is_empty()));
     let time_left =
         move || training.with(|it| it.seconds_left.map_or("starting…".into(), |left| format!("{left:.0} s left")));

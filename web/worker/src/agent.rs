@@ -50,10 +50,12 @@ impl Agent {
         }
     }
 
-    /// Returns whether there was a connection to send it on.
-    pub fn send(&self, message: &ToAgent) -> bool {
+    /// Returns whether there was a connection to send them on.
+    pub fn send(&self, messages: impl IntoIterator<Item = ToAgent>) -> bool {
         let open = self.socket.as_ref().filter(|it| it.socket.ready_state() == WebSocket::OPEN);
-        open.is_some_and(|it| it.socket.send_with_u8_array(&encode(message)).is_ok())
+        open.is_some_and(|it| {
+            messages.into_iter().all(|message| it.socket.send_with_u8_array(&encode(&message)).is_ok())
+        })
     }
 
     pub fn greeted(&mut self, version: u32) {

@@ -14,6 +14,7 @@ use tlpha_core::{
     iq::IqInfo,
     is_companion, open_capture,
     protocol::data::{RawIq, ReadSettings},
+    stage::{Replay, Stage, Track},
 };
 use wasm_bindgen::JsCast;
 use web_sys::{File, FileReaderSync};
@@ -62,6 +63,22 @@ pub fn open(position: usize, settings: &ReadSettings, meter: &Meter) -> Result<C
             })
         })
     })
+}
+
+/// Plays the files that can be read; the Data view has told of the others.
+pub fn replay(settings: &ReadSettings, once: bool) -> Result<Stage, String> {
+    let track = |(position, name): &(usize, String)| {
+        let (position, settings, meter): (_, _, Meter) = (*position, settings.clone(), Arc::new(|_| {}));
+        Track::new(name, Box::new(move || open(position, &settings, &meter)), None).ok()
+    };
+    let captures = captures();
+    let tracks: Vec<Track> = captures.iter().filter_map(track).collect();
+    let name = match tracks.len() {
+        0 => return Err("none of the files can be read".into()),
+        1 => captures[0].1.clone(),
+        count => format!("{} and {} more", captures[0].1, count - 1),
+    };
+    Ok(Stage::replay(&name, Replay::new(tracks, !once)))
 }
 
 fn options(settings: &ReadSettings) -> Result<OpenOptions, FormatError> {

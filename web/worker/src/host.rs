@@ -1,20 +1,23 @@
 //! Feeds a session from a simulation, files or an agent, and sends the page its picture.
+//! With a watching agent it only passes commands one way and pictures the other.
 
-use std::{cell::RefCell, sync::Arc};
+use std::cell::RefCell;
 
 use tlpha_core::{
     live::Session,
     protocol::{
-        Event, FromAgent, FromWorker, Link, Settings, SourceCommand, ToAgent, ToWorker, data::ReadSettings, decode,
+        Command, Event, FromAgent, FromWorker, Judge, Link, MODEL_PIECE_BYTES, Settings, SourceCommand, SourceStatus,
+        ToAgent, ToWorker, decode,
     },
-    stage::{Replay, Stage, Track},
+    stage::Stage,
 };
 use wasm_bindgen::prelude::*;
 use web_sys::CloseEvent;
 
 use crate::{
     agent::Agent,
-    dropped::{self, Meter},
+    dropped,
+    keeper::Keeper,
     scope::{now_s, post, scope},
 };
 
@@ -40,10 +43,14 @@ enum Feed {
 pub struct Host {
     session: Session,
     feed: Feed,
+    keeper: Keeper,
     last_tick_s: f64,
     snapshot_due_s: f64,
     /// Frames were left waiting at the end of the last tick.
     behind: bool,
+    agent_judges: bool,
+    /// The model on its way to the agent is the page's own.
+    handing_over: bool,
 }
 
 impl Host {
@@ -51,8 +58,16 @@ impl Host {
         let tick = Closure::<dyn Fn()>::new(|| with(Self::tick)).into_js_value();
         let timer = scope().set_interval_with_callback_and_timeout_and_arguments_0(tick.unchecked_ref(), TICK_MS);
         timer.expect("a worker has timers");
-        let session = Session::new(Settings::default());
-        Self { session, feed: Feed::None, last_tick_s: now_s(), snapshot_due_s: 0.0, behind: false }
+        Self {
+            session: Session::new(Settings::default()),
+            feed: Feed::None,
+            keeper: Keeper::default(),
+            last_tick_s: now_s(),
+            snapshot_due_s: 0.0,
+            behind: false,
+            agent_judges: false,
+            handing_over: false,
+        }
     }
 
     pub fn handle(&mut self, message: ToWorker) {
@@ -60,14 +75,21 @@ impl Host {
             ToWorker::Simulate { name, scenario } => {
                 self.play(Stage::simulation(&name, &scenario).map_err(|error| error.to_string()), false);
             }
-            ToWorker::Replay { settings, keep_model } => self.play(replay(&settings, keep_model), keep_model),
+            ToWorker::Replay { settings, keep_model } => self.play(dropped::replay(&settings, keep_model), keep_model),
+            ToWorker::Connect { url, token } => self.switch_to(Feed::Agent(Agent::new(url, token)), false),
             ToWorker::Record(on) => self.session.record(on),
-            ToWorker::Connect { url, token } => {
-                self.session.start_over(false);
-                self.feed = Feed::Agent(Agent::new(url, token));
+            ToWorker::Restore(model) => self.session.begin(model),
+            ToWorker::Steer { source, command } => self.steer(source, command),
+            ToWorker::HandOver => {
+                self.handing_over = true;
+                self.send_model(&self.session.engine().model().to_bytes());
+            }
+            ToWorker::Engine(Command::LoadModel(model)) if self.agent_judges => self.send_model(&model),
+            ToWorker::Engine(command) if self.agent_judges && !matches!(command, Command::Trained(_)) => {
+                self.tell_agent([ToAgent::Engine(command)]);
             }
             ToWorker::Engine(command) => self.session.handle(command),
-            ToWorker::Steer { source, command } => self.steer(source, command),
+            ToWorker::Focus(id) if self.agent_judges => self.tell_agent([ToAgent::Focus(id)]),
             ToWorker::Focus(id) => self.session.focus(id),
             ToWorker::Train(_) | ToWorker::Data(_) | ToWorker::Lab(_) => unreachable!("other workers do these"),
         }
@@ -82,9 +104,28 @@ impl Host {
                 self.session.restart();
             }
             Ok(FromAgent::Frames(batch)) => self.session.receive(batch.0),
-            Ok(FromAgent::Sources(sources)) => self.session.set_sources(sources),
+            Ok(FromAgent::Sources(sources)) => {
+                self.agent_judges = false;
+                self.set_sources(sources);
+            }
             Ok(FromAgent::Dropped(frames)) => self.session.count_dropped(frames),
-            Ok(FromAgent::Error(message)) => complain(message),
+            Ok(FromAgent::Error(message)) => {
+                self.handing_over = false;
+                complain(message);
+            }
+            Ok(FromAgent::Judging(mut snapshot)) => {
+                self.agent_judges = true;
+                self.keeper.meet(&snapshot.sources, self.session.engine());
+                snapshot.judge = Judge::Agent { page_has_model: !self.session.engine().model().is_empty() };
+                post(&FromWorker::Snapshot(snapshot));
+            }
+            Ok(FromAgent::Progress { progress, seconds_left }) => {
+                post(&FromWorker::Progress { progress, seconds_left })
+            }
+            Ok(FromAgent::Engine(event)) => post(&FromWorker::Engine(event)),
+            // A model has one owner.
+            Ok(FromAgent::ModelTaken) if std::mem::take(&mut self.handing_over) => self.session.handle(Command::Reset),
+            Ok(FromAgent::ModelTaken) => {}
             Err(error) => agent.give_up(error.to_string()),
         }
     }
@@ -99,37 +140,59 @@ impl Host {
         match stage {
             Ok(stage) => {
                 post(&FromWorker::Link(Link::None));
-                self.session.start_over(keep_model);
-                self.feed = Feed::Stage(stage);
+                self.switch_to(Feed::Stage(stage), keep_model);
             }
             Err(cause) => complain(cause),
         }
     }
 
+    fn switch_to(&mut self, feed: Feed, keep_model: bool) {
+        if !keep_model {
+            self.keeper = Keeper::default();
+        }
+        self.session.start_over(keep_model);
+        (self.feed, self.agent_judges) = (feed, false);
+    }
+
+    fn set_sources(&mut self, sources: Vec<SourceStatus>) {
+        self.keeper.meet(&sources, self.session.engine());
+        self.session.set_sources(sources);
+    }
+
     fn steer(&mut self, source: usize, command: SourceCommand) {
         match &mut self.feed {
             Feed::Stage(stage) => stage.steer(command).unwrap_or_else(|error| complain(error.to_string())),
-            Feed::Agent(agent) if agent.send(&ToAgent::Steer { source, command }) => {}
-            _ => complain("the agent is not connected".into()),
+            _ => self.tell_agent([ToAgent::Steer { source, command }]),
         }
+    }
+
+    fn tell_agent(&self, messages: impl IntoIterator<Item = ToAgent>) {
+        let sent = matches!(&self.feed, Feed::Agent(agent) if agent.send(messages));
+        if !sent {
+            complain("the agent is not connected".into());
+        }
+    }
+
+    fn send_model(&self, model: &[u8]) {
+        let piece = |bytes: &[u8], last| ToAgent::ModelPiece { bytes: bytes.to_vec().into(), last };
+        self.tell_agent(model.chunks(MODEL_PIECE_BYTES).map(|bytes| piece(bytes, false)).chain([piece(&[], true)]));
     }
 
     fn tick(&mut self) {
         let start_s = now_s();
         let elapsed_s = start_s - std::mem::replace(&mut self.last_tick_s, start_s);
         let picture_due = start_s >= self.snapshot_due_s;
+        if let Feed::Stage(stage) = &self.feed
+            && picture_due
+        {
+            self.set_sources(vec![stage.status()]);
+        }
+        self.session.set_clock(js_sys::Date::now() / 1000.0);
         match &mut self.feed {
-            Feed::Stage(stage) => {
-                if picture_due {
-                    self.session.set_sources(vec![stage.status()]);
-                }
-                // A stage can wait for a slow computer, so it loses no frames.
-                if !self.behind {
-                    self.session.receive(stage.advance(elapsed_s));
-                }
-            }
+            // A stage can wait for a slow computer, so it loses no frames.
+            Feed::Stage(stage) if !self.behind => self.session.receive(stage.advance(elapsed_s)),
             Feed::Agent(agent) => agent.tick(),
-            Feed::None => {}
+            _ => {}
         }
         self.behind = loop {
             let now_s = now_s();
@@ -140,24 +203,11 @@ impl Host {
             }
         };
         self.session.take_events().into_iter().for_each(|event| post(&FromWorker::Engine(event)));
-        if picture_due {
+        self.keeper.tick(self.session.engine());
+        if picture_due && !self.agent_judges {
             self.snapshot_due_s = start_s + SNAPSHOT_INTERVAL_S;
             post(&FromWorker::Snapshot(Box::new(self.session.snapshot(now_s()))));
         }
-    }
-}
-
-/// Plays the dropped files that can be read; the Data view has told of the others.
-/// Judging goes through them once, and enrolling may need them again.
-fn replay(settings: &ReadSettings, once: bool) -> Result<Stage, String> {
-    let track = |(position, name): (usize, String)| {
-        let (settings, meter): (_, Meter) = (settings.clone(), Arc::new(|_| {}));
-        Track::new(&name, Box::new(move || dropped::open(position, &settings, &meter)), None).ok()
-    };
-    let tracks: Vec<Track> = dropped::captures().into_iter().filter_map(track).collect();
-    match tracks.len() {
-        0 => Err("none of the files can be read".into()),
-        count => Ok(Stage::replay(&format!("your files ({count})"), Replay::new(tracks, !once))),
     }
 }
 

@@ -4,6 +4,7 @@ mod agent;
 mod data;
 mod dropped;
 mod host;
+mod keeper;
 mod lab;
 mod scope;
 
@@ -42,9 +43,10 @@ fn train(job: Job) {
         let elapsed_s = now_s() - start_s;
         if elapsed_s >= report_due_s || progress.done >= 1.0 {
             report_due_s = elapsed_s + PROGRESS_INTERVAL_S;
-            let seconds_left = elapsed_s as f32 * (1.0 - progress.done) / progress.done.max(f32::EPSILON);
+            let seconds_left = progress.seconds_left(elapsed_s as f32);
             post(&FromWorker::Progress { progress, seconds_left });
         }
+        true
     });
     post(&FromWorker::Trained(outcome));
 }

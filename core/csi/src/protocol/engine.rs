@@ -8,6 +8,7 @@ use crate::DeviceId;
 
 /// Where TL-PHA's life cycle stands.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Phase {
     /// Algorithm 1. F_PHY = 0: there is no model, and only the upper layer lets a frame through.
     #[default]
@@ -24,6 +25,7 @@ pub enum Phase {
 
 /// Which frames of a device to learn from.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Window {
     /// The paper's δ.
     pub frames: u32,
@@ -66,6 +68,15 @@ pub enum Command {
     SettleMove {
         keep: bool,
     },
+    /// An outside authenticator answers for this id's frames for a while, as a verified tag would.
+    Vouch {
+        id: DeviceId,
+        seconds: f64,
+    },
+    Review {
+        alert: u64,
+        review: Review,
+    },
     /// Forgets every device.
     Reset,
     LoadModel(ByteBuf),
@@ -80,6 +91,8 @@ pub enum Event {
     StopTraining,
     Model(ByteBuf),
     Recording(ByteBuf),
+    /// One has started, ended or been reviewed.
+    Alert(Box<Alert>),
     Warning(String),
     Error(String),
 }
@@ -108,6 +121,12 @@ pub struct Progress {
     pub fit: Option<Fit>,
 }
 
+impl Progress {
+    pub fn seconds_left(&self, elapsed_s: f32) -> f32 {
+        elapsed_s * (1.0 - self.done) / self.done.max(f32::EPSILON)
+    }
+}
+
 /// How well a network fits its training frames, as means over the epoch so far.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Fit {
@@ -118,6 +137,7 @@ pub struct Fit {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum DeviceState {
     Heard,
     Collecting { have: u32, want: u32 },
@@ -125,7 +145,16 @@ pub enum DeviceState {
     Enrolled,
 }
 
+/// The operator's word on an alert.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Review {
+    Confirmed,
+    Dismissed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum AlertKind {
     /// Many frames under this id were refused.
     Spoofing,
@@ -141,11 +170,14 @@ pub struct Alert {
     pub number: u64,
     pub id: DeviceId,
     pub kind: AlertKind,
+    /// By the judging side's clock. The other times are the source's.
+    pub raised_unix_s: f64,
     pub start_s: f64,
     /// Of the latest frame that belongs to it.
     pub end_s: f64,
     pub open: bool,
     pub frames: u64,
+    pub review: Option<Review>,
     pub expected: Response,
     pub observed: Response,
 }

@@ -1,6 +1,7 @@
 //! The messages on the agent's websocket, and between the page and its workers.
 
 use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
 
 use super::{
     Batch, Command, Event, Job, Outcome, Progress, Scenario, Snapshot, SourceCommand, SourceStatus,
@@ -27,13 +28,36 @@ pub enum FromAgent {
     /// This many frames were not sent, because the client read too slowly.
     Dropped(u64),
     Error(String),
+    /// A watching agent sends these in place of frames.
+    Judging(Box<Snapshot>),
+    Progress {
+        progress: Progress,
+        seconds_left: f32,
+    },
+    /// What came of a command, or of a training.
+    Engine(Event),
+    /// The model that this client sent is stored, and judging.
+    ModelTaken,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum ToAgent {
     /// `source` is a position in `FromAgent::Sources`.
-    Steer { source: usize, command: SourceCommand },
+    Steer {
+        source: usize,
+        command: SourceCommand,
+    },
+    /// The rest are for a watching agent.
+    Engine(Command),
+    Focus(DeviceId),
+    /// A model file, in pieces of at most [`MODEL_PIECE_BYTES`], so that no message is large.
+    ModelPiece {
+        bytes: ByteBuf,
+        last: bool,
+    },
 }
+
+pub const MODEL_PIECE_BYTES: usize = 60_000;
 
 /// The websocket close code with which the agent turns a client away for good.
 pub const CLOSE_REFUSED: u16 = 1008;
@@ -62,6 +86,10 @@ pub enum ToWorker {
         source: usize,
         command: SourceCommand,
     },
+    /// Gives the page's model to the watching agent.
+    HandOver,
+    /// Answers `FromWorker::WantsModel`.
+    Restore(Option<ByteBuf>),
     /// Chooses the device of the waterfall.
     Focus(DeviceId),
     /// For the second worker, which does nothing else.
@@ -77,6 +105,13 @@ pub enum FromWorker {
     /// Anything sent before this would be lost.
     Ready,
     Link(Link),
+    /// Asks for the model that the browser keeps under this name.
+    WantsModel(String),
+    /// Keep this model in the browser, or without one forget the name.
+    KeepModel {
+        name: String,
+        model: Option<ByteBuf>,
+    },
     Snapshot(Box<Snapshot>),
     Engine(Event),
     Progress {

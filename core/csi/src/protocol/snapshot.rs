@@ -8,6 +8,7 @@ use crate::DeviceId;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Snapshot {
+    pub judge: Judge,
     pub phase: Phase,
     pub settings: Settings,
     pub devices: Vec<DeviceView>,
@@ -23,6 +24,16 @@ pub struct Snapshot {
     pub dropped: u64,
     /// While a recording is made.
     pub frames_recorded: Option<u64>,
+}
+
+/// The side that holds the model and gives the verdicts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Judge {
+    #[default]
+    Page,
+    Agent {
+        page_has_model: bool,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

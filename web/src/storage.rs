@@ -1,0 +1,39 @@
+//! The browser's IndexedDB, as shelves of named bytes.
+
+use js_sys::{Array, Promise, Uint8Array};
+use wasm_bindgen::prelude::*;
+
+#[wasm_bindgen(module = "/src/storage.js")]
+extern "C" {
+    #[wasm_bindgen(js_name = fetchKept)]
+    fn fetch_kept(shelf: &str, name: &str) -> Promise;
+    #[wasm_bindgen(js_name = keptNames)]
+    fn kept_names(shelf: &str) -> Promise;
+    fn keep(shelf: &str, name: &str, bytes: Option<Uint8Array>) -> Promise;
+}
+
+#[derive(Clone, Copy)]
+pub struct Shelf(&'static str);
+
+/// Model files, under the names of their sources.
+pub const MODELS: Shelf = Shelf("models");
+
+impl Shelf {
+    pub async fn get(self, name: &str) -> Result<Option<Vec<u8>>, String> {
+        Ok(done(fetch_kept(self.0, name)).await?.dyn_ref().map(Uint8Array::to_vec))
+    }
+
+    /// Without bytes, forgets the name.
+    pub async fn put(self, name: &str, bytes: Option<&[u8]>) -> Result<(), String> {
+        done(keep(self.0, name, bytes.map(Uint8Array::from))).await.map(drop)
+    }
+
+    pub async fn names(self) -> Result<Vec<String>, String> {
+        Ok(Array::from(&done(kept_names(self.0)).await?).iter().filter_map(|name| name.as_string()).collect())
+    }
+}
+
+async fn done(promise: Promise) -> Result<JsValue, String> {
+    let explain = |error: JsValue| String::from(error.unchecked_into::<js_sys::Error>().message());
+    promise.await.map_err(|error| format!("This browser's storage cannot be used: {}", explain(error)))
+}
