@@ -45,6 +45,6 @@ site: $(PAGE)
 package: build
 	rm -rf target/package
 	mkdir -p target/package/$(PACKAGE)
-	cp -R target/release/tlpha README.md LICENSE-* docs target/package/$(PACKAGE)
+	cp -R target/release/tlpha README.md LICENSE-* docs examples packaging target/package/$(PACKAGE)
 	tar -czf target/package/$(PACKAGE).tar.gz -C target/package $(PACKAGE)
 	rm -r target/package/$(PACKAGE)

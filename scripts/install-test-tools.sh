@@ -9,6 +9,9 @@ need "${CHROMIUM:-chromium}" chromium fonts-dejavu-core fonts-liberation
 need npm nodejs npm
 need g++ g++
 need ip iproute2
+need openssl openssl
+need mosquitto_passwd mosquitto
+need mosquitto_sub mosquitto-clients
 [ -e /usr/include/uhd.h ] || missing+=(libuhd-dev)
 [ -e /usr/include/boost/version.hpp ] || missing+=(libboost-dev)
 

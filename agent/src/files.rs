@@ -83,12 +83,14 @@ pub fn check_not_an_input(output: &Path, inputs: &[PathBuf]) -> Result<()> {
     Ok(())
 }
 
+pub fn read_model_file(path: &Path) -> Result<Vec<u8>> {
+    ensure!(fs::metadata(path)?.len() <= MAX_MODEL_BYTES, "it is over the limit of {MAX_MODEL_BYTES} bytes");
+    Ok(fs::read(path)?)
+}
+
 pub fn read_model(path: &Path) -> Result<Model> {
-    let read = || -> Result<Model> {
-        ensure!(fs::metadata(path)?.len() <= MAX_MODEL_BYTES, "it is over the limit of {MAX_MODEL_BYTES} bytes");
-        Ok(Model::from_bytes(&fs::read(path)?)?)
-    };
-    read().with_context(|| format!("cannot read the model {}", path.display()))
+    let model = read_model_file(path).and_then(|bytes| Ok(Model::from_bytes(&bytes)?));
+    model.with_context(|| format!("cannot read the model {}", path.display()))
 }
 
 /// The folder of the token, the keys and the counters: `TLPHA_HOME`, or else the user's data folder.

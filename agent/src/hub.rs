@@ -28,10 +28,20 @@ pub struct Packet {
     frames_before: u64,
     frames: u64,
     message: FromAgent,
+    made: Instant,
     encoded: OnceLock<Bytes>,
 }
 
 impl Packet {
+    pub fn arrivals(&self) -> &[Arrival] {
+        if let FromAgent::Frames(batch) = &self.message { &batch.0 } else { &[] }
+    }
+
+    /// The time since its frames left their source.
+    pub fn age(&self) -> Duration {
+        self.made.elapsed()
+    }
+
     /// Encoded once, however many clients there are.
     pub fn encoded(&self) -> Bytes {
         self.encoded.get_or_init(|| encode(&self.message).into()).clone()
@@ -50,7 +60,8 @@ pub struct Hub {
 }
 
 impl Hub {
-    pub fn start(sources: Vec<Box<dyn Source>>) -> Arc<Self> {
+    /// The subscription misses none of the first frames.
+    pub fn start(sources: Vec<Box<dyn Source>>) -> (Arc<Self>, Subscription) {
         let (steering, inboxes): (Vec<_>, Vec<_>) = sources.iter().map(|_| mpsc::sync_channel(QUEUED_COMMANDS)).unzip();
         let hub = Arc::new(Self {
             packets: broadcast::Sender::new(QUEUED_PACKETS),
@@ -60,12 +71,13 @@ impl Hub {
             threads: Mutex::default(),
             stopping: AtomicBool::new(false),
         });
+        let first = hub.subscribe();
         for (position, (source, inbox)) in sources.into_iter().zip(inboxes).enumerate() {
             let shared = hub.clone();
             let thread = thread::spawn(move || shared.run(position, source, &inbox));
             hub.threads.lock().expect("no thread panics while it lists").push(thread);
         }
-        hub
+        (hub, first)
     }
 
     /// Returns once every radio has stopped and every recording is complete.
@@ -114,8 +126,13 @@ impl Hub {
             let mut frames_sent = self.frames_sent.lock().expect("no thread panics while it counts");
             let (frames_before, frames) = (*frames_sent, batch.len() as u64);
             *frames_sent += frames;
-            let packet =
-                Packet { frames_before, frames, message: FromAgent::Frames(Batch(batch)), encoded: OnceLock::new() };
+            let packet = Packet {
+                frames_before,
+                frames,
+                message: FromAgent::Frames(Batch(batch)),
+                made: Instant::now(),
+                encoded: OnceLock::new(),
+            };
             // An error only means that nobody listens.
             _ = self.packets.send(Arc::new(packet));
         }

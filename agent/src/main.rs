@@ -14,14 +14,20 @@ mod scenario;
 mod server;
 mod sources;
 mod token;
+mod watch;
 
 use std::{io, process::ExitCode};
 
 use clap::Parser;
 
 fn main() -> ExitCode {
-    tracing_subscriber::fmt().with_writer(io::stderr).with_target(false).init();
-    match commands::Cli::parse().run() {
+    let (command, log) = (commands::Cli::parse(), tracing_subscriber::fmt().with_writer(io::stderr).with_target(false));
+    if let commands::Cli::Watch(_) = command {
+        log.json().flatten_event(true).init();
+    } else {
+        log.init();
+    }
+    match command.run() {
         Ok(()) => ExitCode::SUCCESS,
         // Whoever reads the output, `head` say, has had enough.
         Err(error)

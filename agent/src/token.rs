@@ -5,15 +5,28 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use subtle::ConstantTimeEq;
 
-use crate::files::{Output, read_private};
+use crate::files::{Output, home, read_private};
 
 const RANDOM_BYTES: usize = 24;
 
 /// It has no `Debug` or `Display`, so it cannot slip into a log.
+#[derive(Clone)]
 pub struct Token(String);
 
 impl Token {
-    pub fn load_or_create(path: &Path) -> Result<Self> {
+    pub const LIMITED_FILE: &str = "push-token";
+
+    /// Opens everything.
+    pub fn main() -> Result<Self> {
+        Self::load_or_create(&home()?.join("token"))
+    }
+
+    /// Lets a client push frames and read metrics, and neither enrol nor vouch.
+    pub fn limited() -> Result<Self> {
+        Self::load_or_create(&home()?.join(Self::LIMITED_FILE))
+    }
+
+    fn load_or_create(path: &Path) -> Result<Self> {
         if !path.exists() {
             let mut random = [0; RANDOM_BYTES];
             getrandom::fill(&mut random)?;

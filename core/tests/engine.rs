@@ -21,7 +21,9 @@ fn id(number: u32) -> DeviceId {
 
 impl Office {
     fn new(method: Method) -> Self {
-        let room = Simulation::new(&Scenario { devices: 4, ..Scenario::office() }).unwrap();
+        // Still and with four antennas, so that what fails here is the life cycle and not a method.
+        let world = World::Room(Room { people: 0, ..Room::default() });
+        let room = Simulation::new(&Scenario { devices: 4, antennas: 4, world, ..Scenario::office() }).unwrap();
         let engine = Engine::new(Settings { method, ..Settings::default() });
         Self { engine, room, job: None, errors: Vec::new() }
     }
@@ -191,7 +193,7 @@ fn each_attack_raises_one_alert_which_ends_with_it() {
         assert!(office.play(400).share(1, true, Reason::Matches) < 0.02, "{kind:?}");
         let [alert] = office.alerts(AlertKind::Spoofing)[..] else { panic!("{kind:?}") };
         assert!(alert.open && alert.id == id(1) && alert.frames > 100 && alert.start_s < alert.end_s);
-        assert!(alert.expected.len() == 2 && alert.expected != alert.observed);
+        assert!(alert.expected.len() == 4 && alert.expected != alert.observed);
 
         office.room.stop_attack(&id(1)).unwrap();
         office.play(700);

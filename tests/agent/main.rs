@@ -6,6 +6,8 @@ mod iq;
 mod lab;
 #[cfg(target_os = "linux")]
 mod live;
+mod manual;
+mod mqtt;
 #[cfg(target_os = "linux")]
 #[path = "../../agent/uhd/tests/namespace/mod.rs"]
 mod namespace;
@@ -17,3 +19,5 @@ mod streaming;
 mod support;
 #[cfg(target_os = "linux")]
 mod usrp;
+mod watch;
+mod watcher;

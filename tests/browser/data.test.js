@@ -85,6 +85,8 @@ test("the page's recording holds what arrived", async (t) => {
   await live.sees("Agent connected");
   await live.click("Record");
   await live.sees("0 frames recorded");
+  // Frames that fail the upper layer stay out of it.
+  await live.spoof("node-1", "forger");
   await live.playTo(0.9975);
   await saved(live, "Stop and save", lab.path("saved"));
   lab.run("convert", "saved", "-o", "saved.npz");

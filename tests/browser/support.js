@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { createInterface } from "node:readline";
@@ -45,6 +45,21 @@ export class Lab {
     assert.ok(address, "the agent did not start");
     const stop = async () => child.kill() && (await once(child, "exit"));
     return { address, origin: new URL(address).origin, port: new URL(address).port, stop };
+  }
+
+  async watch(args, port = "0") {
+    const stdio = ["ignore", "ignore", "pipe"];
+    const child = spawn(BINARY, ["watch", "--port", port, ...args], { ...this.options, stdio });
+    this.t.after(() => child.kill("SIGKILL"));
+    const [line] = await once(createInterface({ input: child.stderr }), "line");
+    const { address } = JSON.parse(line);
+    const headers = { authorization: `Bearer ${readFileSync(this.path("push-token"), "utf8")}` };
+    const metric = async (name) => {
+      const lines = (await (await fetch(`${address}/metrics`, { headers })).text()).split("\n");
+      return Number(lines.find((it) => it.startsWith(`tlpha_${name} `)).split(" ").pop());
+    };
+    const stop = async () => child.kill() && (await once(child, "exit"));
+    return { port: new URL(address).port, pid: child.pid, metric, stop };
   }
 
   async open(address, options = {}) {

@@ -6,11 +6,13 @@ mod inspect;
 mod keys;
 mod lab;
 mod learn;
+mod open;
 mod record;
 mod send;
 mod serve;
 mod simulate;
 mod verify;
+mod watch;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
@@ -21,6 +23,12 @@ pub enum Cli {
     /// Serve the page, and stream CSI to it
     #[command(after_help = "Example:\n  tlpha serve --source replay:captures/,speed=10")]
     Serve(serve::Args),
+    /// Judge live sources with no page open
+    #[command(after_help = "Example:\n  tlpha watch --source esp32:/dev/ttyUSB0 --model office.tlpha")]
+    Watch(watch::Args),
+    /// Print a running agent's address, and open its page
+    #[command(after_help = "Example:\n  tlpha open --port 8573")]
+    Open(open::Args),
     /// Show a capture's format, devices, layouts and rate, and what was skipped
     #[command(after_help = "Example:\n  tlpha inspect capture.dat")]
     Inspect(inspect::Args),
@@ -65,6 +73,8 @@ impl Cli {
     pub fn run(self) -> Result<()> {
         match self {
             Self::Serve(args) => serve::run(args),
+            Self::Watch(args) => watch::run(args),
+            Self::Open(args) => open::run(&args),
             Self::Inspect(args) => inspect::run(&args),
             Self::Convert(args) => convert::run(&args),
             Self::Simulate(args) => simulate::run(&args),

@@ -13,7 +13,7 @@ use axum::{
 use tlpha_core::protocol::{CLOSE_REFUSED, FromAgent, Greeting, ToAgent, VERSION, decode, encode};
 use tokio::time::timeout;
 
-use super::Server;
+use super::{Server, attached};
 
 const LARGEST_MESSAGE_BYTES: usize = 64 * 1024;
 const GREETING_TIME: Duration = Duration::from_secs(5);
@@ -21,7 +21,7 @@ const GREETING_TIME: Duration = Duration::from_secs(5);
 const STALL_TIME: Duration = Duration::from_secs(60);
 
 /// Why a conversation ended.
-enum End {
+pub enum End {
     Gone,
     Refused(String),
 }
@@ -57,6 +57,10 @@ async fn converse(socket: &mut WebSocket, server: &Server, authorised: bool) -> 
             timeout(GREETING_TIME, receive(socket)).await.map_err(|_| End::Refused("no token came".into()))??;
         check_greeting(&first, server)?;
     }
+    if let Some(judge) = &server.judge {
+        tell(socket, &FromAgent::Hello { version: VERSION }).await?;
+        return attached::converse(socket, judge, &server.hub).await;
+    }
     let (mut packets, mut statuses) = (server.hub.subscribe(), server.hub.statuses());
     let sources = FromAgent::Sources(statuses.borrow_and_update().clone());
     tell(socket, &FromAgent::Hello { version: VERSION }).await?;
@@ -74,14 +78,21 @@ async fn converse(socket: &mut WebSocket, server: &Server, authorised: bool) -> 
                 let sources = FromAgent::Sources(statuses.borrow_and_update().clone());
                 tell(socket, &sources).await?;
             }
-            message = receive(socket) => {
-                let ToAgent::Steer { source, command } = decode(&message?).map_err(|error| End::Refused(error.to_string()))?;
-                if let Err(error) = server.hub.steer(source, command).await {
+            message = hear(socket) => {
+                let done = match message? {
+                    ToAgent::Steer { source, command } => server.hub.steer(source, command).await,
+                    _ => Err(anyhow::anyhow!("this agent does not judge; `tlpha watch` does")),
+                };
+                if let Err(error) = done {
                     tell(socket, &FromAgent::Error(format!("{error:#}"))).await?;
                 }
             }
         }
     }
+}
+
+pub async fn hear(socket: &mut WebSocket) -> Result<ToAgent, End> {
+    decode(&receive(socket).await?).map_err(|error| End::Refused(error.to_string()))
 }
 
 fn check_greeting(message: &[u8], server: &Server) -> Result<(), End> {
@@ -101,12 +112,15 @@ async fn receive(socket: &mut WebSocket) -> Result<axum::body::Bytes, End> {
             None | Some(Ok(Message::Close(_))) => return Err(End::Gone),
             Some(Ok(Message::Ping(_) | Message::Pong(_))) => {}
             Some(Ok(message)) => return Ok(message.into_data()),
-            Some(Err(_)) => return Err(End::Refused("an oversized or broken message".into())),
+            Some(Err(error)) => {
+                let oversized = matches!(error.into_inner().downcast_ref(), Some(tungstenite::Error::Capacity(_)));
+                return Err(if oversized { End::Refused("an oversized message".into()) } else { End::Gone });
+            }
         }
     }
 }
 
-async fn tell(socket: &mut WebSocket, message: &FromAgent) -> Result<(), End> {
+pub async fn tell(socket: &mut WebSocket, message: &FromAgent) -> Result<(), End> {
     send(socket, Message::Binary(encode(message).into())).await
 }
 

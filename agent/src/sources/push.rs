@@ -78,11 +78,11 @@ pub fn open(Options { port }: Options) -> Result<Box<dyn Source>> {
     let (home, listener) = (files::home()?, TcpListener::bind((Ipv4Addr::LOCALHOST, port)));
     let listener = listener.with_context(|| format!("cannot listen on port {port}; choose another with push:PORT"))?;
     listener.set_nonblocking(true)?;
-    let token_path = home.join("push-token");
-    let tokens = [Token::load_or_create(&token_path)?, Token::load_or_create(&home.join("token"))?];
+    let token_path = home.join(Token::LIMITED_FILE);
+    let tokens = [Token::limited()?, Token::main()?];
     let address = listener.local_addr()?;
     let usage = format!("Post frames to http://{address}/frames, with the token in {}.", token_path.display());
-    eprintln!("{usage}");
+    tracing::info!("{usage}");
     Ok(Box::new(Feed::start(format!("push:{address}"), format!("No frames arrive. {usage}"), move |outlet| {
         let door = Door { tokens, seats: Semaphore::new(MOST_REQUESTS), outlet: outlet.clone() };
         if let Err(error) = serve(listener, door) {
@@ -94,7 +94,7 @@ pub fn open(Options { port }: Options) -> Result<Box<dyn Source>> {
 #[tokio::main(flavor = "current_thread")]
 async fn serve(listener: TcpListener, door: Door) -> Result<()> {
     let router = Router::new().route("/frames", post(answer)).with_state(Arc::new(door));
-    Ok(axum::serve(tokio::net::TcpListener::from_std(listener)?, router).await?)
+    match server::serve(tokio::net::TcpListener::from_std(listener)?, router).await {}
 }
 
 /// The answer's status, the reason under which it is counted, and what the client is told.

@@ -27,7 +27,7 @@ impl Authenticator for Profiles {
     fn judge(&mut self, frame: &Frame) -> Judgement {
         let decision = self.judge(frame);
         let refusal = if decision.outcome == Outcome::Unsure { Reason::MayHaveMoved } else { Reason::Mismatch };
-        Judgement::from_score(decision.score, refusal)
+        Judgement { suspect: decision.suspect, ..Judgement::from_score(decision.score, refusal) }
     }
 
     fn learn(mut self: Box<Self>, lesson: Lesson) -> Result<Box<dyn Training>, AuthError> {

@@ -76,7 +76,7 @@ impl Alerts {
         if frame.time_s.is_finite() {
             watch.clock_s = frame.time_s;
         }
-        let event = watch.detector.observe(watch.clock_s, !judgement.is_accepted());
+        let event = watch.detector.observe(watch.clock_s, judgement.suspect);
         if let Some(IncidentEvent::Started(_)) = event {
             watch.alert = self.log.add(AlertKind::Spoofing, frame, watch.clock_s, model).number;
         }

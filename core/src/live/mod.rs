@@ -76,6 +76,10 @@ impl Session {
         &self.engine
     }
 
+    pub fn sources(&self) -> &[SourceStatus] {
+        &self.sources
+    }
+
     pub fn set_sources(&mut self, sources: Vec<SourceStatus>) {
         self.sources = sources;
     }

@@ -1,6 +1,6 @@
 //! The page's recording of whatever arrives.
 
-use tlpha_csi::{Frame, protocol::Event};
+use tlpha_csi::{Frame, UpperLayer, protocol::Event};
 use tlpha_formats::{FormatError, Recorder};
 
 /// It is held in memory until it is saved, and is saved by itself at this size.
@@ -18,6 +18,10 @@ impl Recording {
 
     /// An error means that the recording must end here.
     pub fn add(&mut self, frame: &Frame) -> Result<(), FormatError> {
+        // A file keeps no finding of the upper layer, so such a frame would come back fit to be enrolled.
+        if frame.upper == UpperLayer::Failed {
+            return Ok(());
+        }
         self.recorder.write(frame)?;
         self.frames += 1;
         let full = self.recorder.get_mut().len() > MOST_BYTES;

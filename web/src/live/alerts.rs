@@ -74,7 +74,7 @@ fn detail(&Alert { kind, raised_unix_s, start_s, end_s, frames, .. }: &Alert) ->
     // Swedish writes local time as ISO 8601 does.
     let raised = js_sys::Date::new(&(1000.0 * raised_unix_s).into()).to_locale_string("sv", &JsValue::UNDEFINED);
     match kind {
-        AlertKind::Spoofing => format!("{raised} · {frames} frames refused, source time {start_s:.1} to {end_s:.1} s"),
+        AlertKind::Spoofing => format!("{raised} · {frames} suspect frames, source time {start_s:.1} to {end_s:.1} s"),
         AlertKind::MovedOrRelayed => format!("{raised} · learned anew from {frames} trusted frames"),
         AlertKind::Drifted => format!("{raised} · far from its enrolment"),
     }

@@ -6,8 +6,8 @@ use std::cell::RefCell;
 use tlpha_core::{
     live::Session,
     protocol::{
-        Command, Event, FromAgent, FromWorker, Judge, Link, MODEL_PIECE_BYTES, Settings, SourceCommand, SourceStatus,
-        ToAgent, ToWorker, decode,
+        Command, Event, FromAgent, FromWorker, Judge, Link, MODEL_PIECE_BYTES, Settings, SourceCommand, SourceKind,
+        SourceStatus, ToAgent, ToWorker, decode,
     },
     stage::Stage,
 };
@@ -155,6 +155,13 @@ impl Host {
     }
 
     fn set_sources(&mut self, sources: Vec<SourceStatus>) {
+        // An agent simulates until a pipe proves to carry a capture, and simulated devices mean nothing after that.
+        let simulated =
+            |sources: &[SourceStatus]| matches!(sources, [SourceStatus { kind: SourceKind::Simulated(_), .. }]);
+        if simulated(self.session.sources()) && !simulated(&sources) {
+            self.keeper = Keeper::default();
+            self.session.start_over(false);
+        }
         self.keeper.meet(&sources, self.session.engine());
         self.session.set_sources(sources);
     }

@@ -72,6 +72,8 @@ pub struct Judgement {
     pub reason: Reason,
     /// Higher is more suspect. Accepted frames score zero or less.
     pub score: f32,
+    /// Whether it counts towards an alert. That is every refusal, unless the method knows better.
+    pub suspect: bool,
 }
 
 impl Judgement {
@@ -84,12 +86,12 @@ impl Judgement {
             return Self::unscored(Reason::UnusableValues);
         }
         let reason = if score <= 0.0 { Reason::Matches } else { refusal };
-        Self { reason, score: score.clamp(-Self::EXTREME_SCORE, Self::EXTREME_SCORE) }
+        Self { reason, score: score.clamp(-Self::EXTREME_SCORE, Self::EXTREME_SCORE), suspect: score > 0.0 }
     }
 
     pub fn unscored(reason: Reason) -> Self {
         let score = if reason.verdict() == Verdict::Accept { -Self::EXTREME_SCORE } else { Self::EXTREME_SCORE };
-        Self { reason, score }
+        Self { reason, score, suspect: score > 0.0 }
     }
 
     pub fn verdict(&self) -> Verdict {
