@@ -16,10 +16,10 @@ async function openLab(t) {
   return { lab, view, panel, exported };
 }
 
-/** Each case's final authentication rates, seed by seed. */
+/** Each case's true positive rates, seed by seed. */
 function rates(csv) {
   const cases = new Map();
-  for (const [, name, value] of csv.matchAll(/^(.*),\d+,authentication-rate,%,,,,([^,]+),/gm)) {
+  for (const [, name, value] of csv.matchAll(/^(.*),\d+,true-positive-rate,%,,,,([^,]+),/gm)) {
     cases.set(name, [...(cases.get(name) ?? []), Number(value)]);
   }
   return cases;
@@ -35,28 +35,29 @@ test("one preset is cancelled, and another agrees with the command line and come
   await view.sees(/Cancelled after \d+ of 36 runs/);
   assert.equal(JSON.parse(await exported("JSON")).complete, false);
 
-  await view.choose("Preset", "TL-PHA Table I: half the nodes are malicious");
+  // Its rates run from none to all, so that agreement means something.
+  await view.choose("Preset", "Detection against distance");
   await view.choose("Size", "Quick");
   await view.set("First seed", 7);
   await view.click("Run");
-  await view.sees("Finished: 8 of 8 runs");
-  lab.run("experiment", "tl-pha-table1", "--quick", "--seed", "7", "--seeds", "3");
-  const [inPage, native] = [rates(await exported("CSV")), rates(readFileSync(lab.path("tl-pha-table1.csv"), "utf8"))];
-  assert.deepEqual([[...inPage.keys()], inPage.size], [[...native.keys()], 8]);
+  await view.sees("Finished: 20 of 20 runs");
+  lab.run("experiment", "distance", "--quick", "--seed", "7", "--seeds", "3");
+  const [inPage, native] = [rates(await exported("CSV")), rates(readFileSync(lab.path("distance.csv"), "utf8"))];
+  assert.deepEqual([[...inPage.keys()], inPage.size], [[...native.keys()], 20]);
   for (const [name, seeds] of native) {
-    // Rounding differs between the two builds, which may turn one frame of the 60 in the smallest test.
-    const spread = Math.max(Math.max(...seeds) - Math.min(...seeds), 1.7);
+    // Where the seeds agree, the two builds' rounding may still turn half a percent of the verdicts.
+    const spread = Math.max(Math.max(...seeds) - Math.min(...seeds), 0.5);
     t.diagnostic(`${name}: page ${inPage.get(name)}, command line ${seeds}`);
     assert.ok(Math.abs(inPage.get(name)[0] - seeds[0]) <= spread, name);
   }
-  assert.match(await exported("SVG"), /^<svg[^]*seed 7[^]*detection rate, %[^]*tp-net/);
+  assert.match(await exported("SVG"), /^<svg[^]*seed 7[^]*true positive rate, %[^]*tp-net/);
   await page.locator(".plot .pointer").first().hover();
-  await view.sees(/nodes: \d+ · detection rate, %: \d/);
+  await view.sees(/wavelengths: [\d.]+ · true positive rate, %: \d/);
 
   await view.click("Copy link");
   await view.sees("It holds the settings and seed");
   await page.reload();
-  await view.sees(/seed 7\. Quick: up to 12 nodes/, panel("Experiment"));
+  await view.sees(/seed 7\. Quick: 3 devices/, panel("Experiment"));
 });
 
 test("captures are compared, and bad settings are explained", async (t) => {

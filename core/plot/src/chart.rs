@@ -11,7 +11,7 @@ const WIDTH: u32 = 460;
 const LINE_HEIGHT: u32 = 18;
 const PLOT_HEIGHT: u32 = 270;
 /// A generous width of a letter, in place of measuring.
-const LETTER_WIDTH: u32 = 6;
+const LETTER_WIDTH: u32 = 7;
 const LEGEND_LEFT: u32 = 50;
 const SWATCH_WIDTH: u32 = 22;
 /// A line with more marks than this has no dots, and a band in place of whiskers.

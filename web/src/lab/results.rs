@@ -1,5 +1,6 @@
 use leptos::{prelude::*, task::spawn_local};
 use tlpha_csi::protocol::lab::{Export, Figures, LabRequest, Table};
+use wasm_bindgen::JsValue;
 
 use super::{
     chart::ChartView,
@@ -54,8 +55,8 @@ pub fn ResultsPanel(lab: Lab) -> impl IntoView {
 fn Exports(lab: Lab) -> impl IntoView {
     let copy_link = move |_| {
         let link = lab.link.get_untracked();
+        _ = window().history().and_then(|history| history.replace_state_with_url(&JsValue::NULL, "", Some(&link)));
         // Browsers have a clipboard only on secure pages, and may refuse it there too.
-        _ = location().replace(&link);
         let copied = window().is_secure_context().then(|| window().navigator().clipboard().write_text(&link));
         spawn_local(async move {
             let text = match copied {

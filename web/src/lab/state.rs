@@ -111,7 +111,6 @@ impl Lab {
 
     pub fn run(self) {
         self.status.set(Status::Starting);
-        self.link.set(self.draft.with_untracked(link::to));
         self.ask(LabRequest::Begin(untrack(|| self.recipe())));
     }
 
@@ -151,7 +150,10 @@ impl Lab {
                 self.follow_link();
             }
             LabReply::Checked(outline) => self.checked.set(outline),
-            LabReply::Begun(recipe, outline) => self.fill_pool(&recipe, outline.runs),
+            LabReply::Begun(recipe, outline) => {
+                self.link.set(self.draft.with_untracked(link::to));
+                self.fill_pool(&recipe, outline.runs);
+            }
             LabReply::Figures(figures) => {
                 if self.status.get_untracked() == Status::Running && figures.finished_runs == figures.outline.runs {
                     self.stop(Status::Finished);
