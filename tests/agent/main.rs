@@ -15,6 +15,7 @@ mod namespace;
 mod push;
 #[cfg(target_os = "linux")]
 mod status;
+mod stored;
 mod streaming;
 mod support;
 #[cfg(target_os = "linux")]

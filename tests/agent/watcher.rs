@@ -17,8 +17,13 @@ use crate::support::{Agent, Lab};
 
 /// Polls until `probe` gives something. The limit is only there to end a hung test.
 pub fn until<T>(mut probe: impl FnMut() -> Option<T>) -> T {
-    let attempt = |_| probe().or_else(|| Some(thread::sleep(Duration::from_millis(20))).and(None));
-    (0..6000).find_map(attempt).expect("it never came true")
+    for _ in 0..6000 {
+        match probe() {
+            Some(found) => return found,
+            None => thread::sleep(Duration::from_millis(20)),
+        }
+    }
+    panic!("it never came true")
 }
 
 /// The lines of a pipe so far.

@@ -58,6 +58,8 @@ test("one preset is cancelled, and another agrees with the command line and come
   await view.sees("It holds the settings and seed");
   await page.reload();
   await view.sees(/seed 7\. Quick: 3 devices/, panel("Experiment"));
+  await view.sees("The last experiment that finished in this browser");
+  assert.deepEqual(rates(await exported("CSV")), inPage);
 });
 
 test("captures are compared, and bad settings are explained", async (t) => {

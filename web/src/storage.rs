@@ -18,6 +18,10 @@ pub struct Shelf(&'static str);
 /// Model files, under the names of their sources.
 pub const MODELS: Shelf = Shelf("models");
 
+/// The latest experiment that finished, under [`LATEST`].
+pub const RESULTS: Shelf = Shelf("results");
+pub const LATEST: &str = "latest";
+
 impl Shelf {
     pub async fn get(self, name: &str) -> Result<Option<Vec<u8>>, String> {
         Ok(done(fetch_kept(self.0, name)).await?.dyn_ref().map(Uint8Array::to_vec))

@@ -55,9 +55,9 @@ impl Postman {
     ) {
         loop {
             let Err(error) = self.deliver(&store, &mut written, &problem).await;
-            let now = Some(format!("alerts wait for the MQTT broker: {error}"));
-            if problem.send_replace(now.clone()) != now {
-                tracing::warn!("{}", now.unwrap_or_default());
+            let now = format!("alerts wait for the MQTT broker: {error}");
+            if problem.send_replace(Some(now.clone())).as_ref() != Some(&now) {
+                tracing::warn!("{now}");
             }
             tokio::time::sleep(RETRY).await;
         }

@@ -11,23 +11,31 @@ use plotters::prelude::*;
 
 use crate::axes::{Drawn, PALETTE, draw_axes, svg, tick};
 
-/// One line, with axes from zero.
-pub struct Curve<'a> {
+/// Plain lines, coloured in their order.
+pub struct Curves<'a> {
     pub x_label: &'a str,
     pub y_label: &'a str,
-    pub points: &'a [(f64, f64)],
-    /// The axes reach at least this far.
-    pub reach: (f64, f64),
+    pub lines: &'a [Vec<(f64, f64)>],
+    /// The axes take these points in too.
+    pub reach: &'a [(f64, f64)],
     pub size: (u32, u32),
 }
 
-impl Curve<'_> {
+impl Curves<'_> {
     pub fn svg(&self) -> String {
+        let finite = |&(x, y): &(f64, f64)| x.is_finite() && y.is_finite();
+        let span = |pick: fn((f64, f64)) -> f64| {
+            let values = self.lines.iter().flatten().chain(self.reach).copied().filter(finite).map(pick);
+            let (low, high) = (values.clone().reduce(f64::min).unwrap_or(0.0), values.reduce(f64::max).unwrap_or(0.0));
+            if high - low > 1e-3 { low..high } else { low - 0.5..high + 0.5 }
+        };
+        let axes = [(self.x_label, span(|point| point.0), 5), (self.y_label, span(|point| point.1), 5)];
         svg(self.size, |area| -> Drawn<()> {
-            let points = || self.points.iter().copied().filter(|(x, y)| x.is_finite() && y.is_finite());
-            let (x_end, y_end) = points().fold(self.reach, |end, (x, y)| (end.0.max(x), end.1.max(y)));
-            let mut plot = draw_axes(area, [(self.x_label, 0.0..x_end, 4), (self.y_label, 0.0..y_end, 4)], &tick)?;
-            plot.draw_series(LineSeries::new(points(), PALETTE[0].stroke_width(2))).map(drop)
+            let mut plot = draw_axes(area, axes, &tick)?;
+            for (line, colour) in self.lines.iter().zip(PALETTE) {
+                plot.draw_series(LineSeries::new(line.iter().copied().filter(finite), colour.stroke_width(2)))?;
+            }
+            Ok(())
         })
     }
 }

@@ -1,6 +1,8 @@
 use leptos::prelude::*;
 use tlpha_csi::protocol::data::{Detail, Lines};
 
+use tlpha_plot::Curves;
+
 use super::Data;
 use crate::{waterfall::WaterfallPlot, widgets::Panel};
 
@@ -27,7 +29,7 @@ pub fn DetailPanel() -> impl IntoView {
                     on:input:target=move |event| data.show(id.clone(), event.target().value_as_number() as usize) />
                 <div class="axis">
                     <span>{text(|it| format!("whole capture, 1 frame in {}", it.stride))}</span>
-                    <span>{text(|it| format!("below: the frame at {:.3} s", it.time_s))}</span>
+                    <span>{text(|it| format!("below: the frame at {:.3} s, a line per chain", it.time_s))}</span>
                 </div>
             </WaterfallPlot>
             <div class="frame-charts">{charts}</div>
@@ -47,6 +49,6 @@ fn charts(detail: Detail) -> impl IntoView {
 }
 
 fn chart(title: &'static str, [x_label, y_label]: [&'static str; 2], lines: Lines) -> impl IntoView {
-    let svg = tlpha_plot::Curve { x_label, y_label, points: &lines[0], reach: (1.0, 1.0), size: (340, 260) }.svg();
-    view! { <div class="chart" role="img" aria-label=title inner_html=svg /> }
+    let svg = Curves { x_label, y_label, lines: &lines, reach: &[], size: (340, 260) }.svg();
+    view! { <figure><figcaption class="hint">{title}</figcaption><div class="chart" role="img" aria-label=title inner_html=svg /></figure> }
 }

@@ -28,6 +28,7 @@ pub fn ResultsPanel(lab: Lab) -> impl IntoView {
             Status::Starting => "Starting…".into(),
             Status::Running => format!("Running: {count} done"),
             Status::Finished => format!("Finished: {count}"),
+            Status::Restored => "The last experiment that finished in this browser.".into(),
             Status::Cancelled => format!("Cancelled after {count}"),
             Status::Failed(cause) => format!("Stopped: {cause}"),
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use js_sys::Array;
-use leptos::prelude::*;
+use leptos::{prelude::*, task::spawn_local};
 use tlpha_csi::protocol::{
     FromWorker, ToWorker,
     data::ReadSettings,
@@ -13,7 +13,12 @@ use wasm_bindgen::JsCast;
 use web_sys::File;
 
 use super::link;
-use crate::{files, state::Page, worker::Worker};
+use crate::{
+    files,
+    state::Page,
+    storage::{LATEST, RESULTS},
+    worker::Worker,
+};
 
 pub const MOST_WORKERS: u32 = 16;
 const USUAL_MOST_WORKERS: u32 = 8;
@@ -35,6 +40,8 @@ pub enum Status {
     Starting,
     Running,
     Finished,
+    /// The results are those that the browser kept.
+    Restored,
     Cancelled,
     Failed(String),
 }
@@ -83,6 +90,12 @@ impl Lab {
         };
         lab.keeper.set_value(Some(lab.spawn(0)));
         lab.ask(LabRequest::ListPresets);
+        spawn_local(async move {
+            match RESULTS.get(LATEST).await {
+                Ok(kept) => kept.into_iter().for_each(|bytes| lab.ask(LabRequest::Restore(bytes.into()))),
+                Err(cause) => page.complain(cause),
+            }
+        });
         Effect::new(move || lab.ask(LabRequest::Check(lab.recipe())));
         lab
     }
@@ -157,11 +170,21 @@ impl Lab {
             LabReply::Figures(figures) => {
                 if self.status.get_untracked() == Status::Running && figures.finished_runs == figures.outline.runs {
                     self.stop(Status::Finished);
+                    self.ask(LabRequest::Keep(self.link.get_untracked()));
                 }
                 self.figures.set(*figures);
             }
             LabReply::Exported(Export::Csv, bytes) => files::download("results.csv", &bytes),
             LabReply::Exported(Export::Json, bytes) => files::download("results.json", &bytes),
+            LabReply::Kept(bytes) => spawn_local(async move {
+                RESULTS.put(LATEST, Some(&bytes)).await.unwrap_or_else(|cause| self.page.complain(cause));
+            }),
+            LabReply::Restored { figures, link } if self.status.get_untracked() == Status::Idle => {
+                self.figures.set(*figures);
+                self.link.set(link);
+                self.status.set(Status::Restored);
+            }
+            LabReply::Restored { .. } => {}
             LabReply::Found(findings) => self.ask(LabRequest::Collect(findings)),
             LabReply::Idle => self.pool.update_value(|pool| {
                 pool.runs.next().inspect(|&run| pool.workers[place].send(&ToWorker::Lab(LabRequest::Run(run))));

@@ -7,7 +7,7 @@ use std::{
 };
 
 use tlpha_core::{
-    eval::{Captures, Experiment, Finding, Results, presets},
+    eval::{Captures, Experiment, Finding, Kept, Results, presets},
     protocol::{
         FromWorker,
         data::ReadSettings,
@@ -29,6 +29,7 @@ const MOST_VALUES: usize = 30_000_000;
 
 thread_local! {
     static RESULTS: RefCell<Option<Results>> = RefCell::default();
+    static RESTORED: RefCell<Option<Kept>> = RefCell::default();
     static REDRAW_PENDING: Cell<bool> = Cell::default();
     static JOINED: RefCell<Option<(Experiment, Captures)>> = RefCell::default();
 }
@@ -55,6 +56,7 @@ fn answer(request: LabRequest) -> Result<Option<LabReply>, Box<dyn Error>> {
         LabRequest::Begin(recipe) => {
             let experiment = Experiment::new(&recipe)?;
             let outline = experiment.outline().clone();
+            RESTORED.set(None);
             RESULTS.set(Some(Results::new(experiment)));
             redraw();
             Some(LabReply::Begun(recipe, outline))
@@ -70,7 +72,18 @@ fn answer(request: LabRequest) -> Result<Option<LabReply>, Box<dyn Error>> {
             }
             None
         }
-        LabRequest::Export(format) => Some(LabReply::Exported(format, with_results(|it| it.export(format)).into())),
+        LabRequest::Export(format) => {
+            let restored = RESTORED.with_borrow(|kept| Some(kept.as_ref()?.export(format)));
+            Some(LabReply::Exported(format, restored.unwrap_or_else(|| with_results(|it| it.export(format))).into()))
+        }
+        LabRequest::Keep(link) => Some(LabReply::Kept(with_results(|it| Kept::new(it, link)).to_bytes().into())),
+        LabRequest::Restore(_) if RESULTS.with_borrow(Option::is_some) => None,
+        LabRequest::Restore(bytes) => {
+            let kept = Kept::from_bytes(&bytes)?;
+            let restored = LabReply::Restored { figures: Box::new(kept.figures.clone()), link: kept.link.clone() };
+            RESTORED.set(Some(kept));
+            Some(restored)
+        }
         LabRequest::Join(recipe, settings) => {
             let experiment = Experiment::new(&recipe)?;
             let captures = read_captures(&recipe, &settings)?;

@@ -108,6 +108,10 @@ pub enum LabRequest {
     /// What a worker of the pool has found.
     Collect(ByteBuf),
     Export(Export),
+    /// Asks for the results as bytes to keep, with this link to their settings.
+    Keep(String),
+    /// Shows such bytes, unless an experiment has begun.
+    Restore(ByteBuf),
     /// Makes this worker one of the pool. Any captures go to it first, as browser objects.
     Join(Recipe, ReadSettings),
     Run(u32),
@@ -120,6 +124,11 @@ pub enum LabReply {
     Begun(Recipe, Outline),
     Figures(Box<Figures>),
     Exported(Export, ByteBuf),
+    Kept(ByteBuf),
+    Restored {
+        figures: Box<Figures>,
+        link: String,
+    },
     /// The page passes these on unread.
     Found(ByteBuf),
     /// A worker of the pool is ready for a run.
