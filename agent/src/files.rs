@@ -13,7 +13,8 @@ use tlpha_core::auth::{MAX_MODEL_BYTES, Model};
 /// A file that appears at its path whole or not at all.
 pub struct Output {
     path: PathBuf,
-    draft: NamedTempFile,
+    #[cfg_attr(not(unix), expect(dead_code, reason = "a profile folder is private on Windows"))]
+    mode: u32,
 }
 
 impl Output {
@@ -27,20 +28,30 @@ impl Output {
         Self::with_mode(path, 0o600)
     }
 
-    #[cfg_attr(not(unix), expect(unused_variables, reason = "a profile folder is private on Windows"))]
     fn with_mode(path: &Path, mode: u32) -> Result<Self> {
+        let output = Self { path: path.into(), mode };
+        // It is removed again at once, so that work which is interrupted leaves nothing behind.
+        output.draft()?;
+        Ok(output)
+    }
+
+    fn draft(&self) -> Result<NamedTempFile> {
+        let path = &self.path;
         // Renaming over a folder fails late, and over a device or a pipe would replace it.
         ensure!(!path.exists() || path.is_file(), "cannot write {}: it is not a regular file", path.display());
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode));
+        {
+            use std::os::unix::fs::{MetadataExt, PermissionsExt};
+            // Nobody gains access by a file being replaced.
+            builder.permissions(PermissionsExt::from_mode(self.mode & path.metadata().map_or(!0, |old| old.mode())));
+        }
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let draft = builder.tempfile_in(folder).with_context(|| format!("cannot write {}", path.display()))?;
-        Ok(Self { path: path.into(), draft })
+        builder.tempfile_in(folder).with_context(|| format!("cannot write {}", path.display()))
     }
 
     pub fn write_with(self, write: impl FnOnce(&mut BufWriter<&File>) -> Result<()>) -> Result<()> {
-        let Self { path, draft } = self;
+        let (draft, path) = (self.draft()?, self.path);
         let finish = || -> Result<()> {
             let mut writer = BufWriter::new(draft.as_file());
             write(&mut writer)?;

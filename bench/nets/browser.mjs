@@ -2,6 +2,7 @@
 // weights there as natively.
 //   node browser.mjs [EXECUTION,... [NETWORK:ROWS:COLUMNS:CLASSES:BATCH...]]
 // Needs cargo with the wasm target, wasm-bindgen, and `npm install` here. CHROMIUM names the browser.
+/* global speed */
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { chromium } from "playwright-core";

@@ -11,7 +11,6 @@ from pathlib import Path
 
 import torch
 from torch import Tensor, nn
-
 from torch_networks import NETWORKS
 
 # Of the largest logit.

@@ -3,7 +3,7 @@
 use tlpha_core::{
     auth::Model,
     channel::Simulation,
-    csi::{DeviceId, UpperLayer},
+    csi::{DeviceId, Frame, UpperLayer},
     engine::{Engine, run_job},
     protocol::*,
 };
@@ -213,8 +213,17 @@ fn a_relay_is_learned_only_with_an_alert_and_can_be_undone_for_good() {
     office.enroll(&[4], 50);
     office.play(50);
     office.train();
+    office.tell(Command::Remove(id(2)));
+    office.enroll(&[2], 10_000);
+    office.tell(Command::Configure(Settings::default()));
+    assert!(office.errors.pop().unwrap().contains("alert first"));
+
+    // Until the old model has learned the newcomer, the relay is refused and the stored model still has everyone.
     office.tell(Command::SettleMove { keep: false });
+    assert_eq!(office.play(5).share(1, true, Reason::MayHaveMoved), 1.0);
+    assert_eq!(office.engine.model().devices(), [1, 3, 4].map(id).into());
     office.train();
+    assert_eq!((office.engine.model().devices(), office.engine.is_move_unsettled()), ([1, 3, 4].map(id).into(), false));
     let played = office.play(300);
     assert_eq!((played.share(1, true, Reason::Matches), office.job.is_none()), (0.0, true));
     assert!(played.share(4, false, Reason::Matches) > 0.9);
@@ -244,9 +253,56 @@ fn untagged_frames_teach_a_moved_device_only_while_somebody_vouches() {
     let newest = office.engine.alerts().next().unwrap().clone();
     assert_eq!((newest.number, newest.open), (past[0].number + 1, true));
 
-    // An incident also ends when its id falls silent.
+    // An incident also ends when its id falls silent, but a slow sender stays in one.
     office.engine.set_clock(60.0);
+    assert!(office.engine.alerts().next().unwrap().open);
+    office.engine.set_clock(700.0);
     office.tell(Command::Review { alert: newest.number, review: Review::Confirmed });
     let ended = office.engine.alerts().next().unwrap();
     assert_eq!((ended.open, ended.review, &*office.errors), (false, Some(Review::Confirmed), &[][..]));
+}
+
+#[test]
+fn enrolling_or_removing_a_moved_device_settles_its_move() {
+    for enrol in [true, false] {
+        let mut office = Office::online(Method::Profile);
+        office.attack(AttackKind::Relay);
+        office.play(110);
+        assert!(office.engine.is_move_unsettled());
+        office.train();
+        if enrol {
+            office.enroll(&[1], 20)
+        } else {
+            office.tell(Command::Remove(id(1)))
+        }
+        office.play(20);
+        assert!(!office.engine.is_move_unsettled());
+    }
+}
+
+#[test]
+fn a_silent_device_holds_the_others_up_for_a_while_only() {
+    let mut office = Office::new(Method::Profile);
+    office.enroll(&[1, 9], 20);
+    office.play(20);
+    for (clock_s, phase) in [(29.0, Phase::UpperLayer), (31.0, Phase::OfflineTraining)] {
+        office.engine.set_clock(clock_s);
+        assert_eq!(office.engine.phase(), phase);
+    }
+    assert_eq!(office.engine.device_state(&id(9)), DeviceState::Collecting { have: 0, want: 20 });
+}
+
+#[test]
+fn verified_frames_in_a_new_layout_add_it_and_keep_the_old_one() {
+    let mut office = Office::online(Method::Profile);
+    let mut other = Simulation::new(&Scenario { devices: 1, antennas: 3, ..office.room.scenario().clone() }).unwrap();
+    let frames: Vec<Frame> = other.frames(101);
+    for frame in &frames[..100] {
+        assert_eq!(office.engine.judge(frame).reason, Reason::UnknownLayout);
+        office.play(1);
+    }
+    office.train();
+    assert!(office.engine.judge(&frames[100]).is_accepted());
+    assert!(office.play(20).share(1, false, Reason::Matches) > 0.9);
+    assert_eq!(office.alerts(AlertKind::MovedOrRelayed).len(), 1);
 }

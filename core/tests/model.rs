@@ -1,10 +1,12 @@
 //! What must hold for every method, and for the file.
 
+use std::sync::Arc;
+
 use tlpha_core::{
     auth::{AuthError, Model},
     channel::Simulation,
     csi::{
-        Frame,
+        Complex32, Frame, Layout,
         random::{generator, index},
     },
     protocol::{Judgement, Method, Scenario, Settings},
@@ -76,4 +78,22 @@ fn a_newer_format_is_refused_as_such() {
     let digit = bytes.windows(key.len()).position(|window| window == key).unwrap() + key.len();
     bytes[digit] = b'9';
     assert!(matches!(Model::from_bytes(&bytes), Err(AuthError::NewerModel { found: 9, .. })));
+}
+
+#[test]
+fn frames_with_nothing_to_judge_are_never_accepted() {
+    let frames = office(2, 2, 0).frames(60);
+    let mut spike = Frame { values: vec![Complex32::ZERO; 104], ..frames[0].clone() };
+    spike.values[7] = Complex32::ONE;
+    for method in [Method::Profile, Method::Threshold, Method::Gmm, Method::PcaGmm, Method::KltGmm] {
+        assert!(!enroll(method, frames.clone()).judge(&spike).is_accepted(), "{method}");
+    }
+
+    let layout = Arc::new(Layout::centred(1, None, 2, 1).unwrap());
+    let narrow = |frame: &Frame| Frame { layout: layout.clone(), values: frame.values[..2].to_vec(), ..frame.clone() };
+    for method in methods().filter(|&method| method != Method::Profile) {
+        let learned =
+            Model::new(Settings { method, ..Settings::default() }).enroll(frames.iter().map(narrow).collect());
+        assert!(matches!(learned, Err(AuthError::TooFewSubcarriers(_))), "{method}");
+    }
 }

@@ -1,6 +1,6 @@
 //! The commands that work on files.
 
-use std::fs;
+use std::{fs, os::unix::fs::PermissionsExt};
 
 use tlpha_core::csi::{Complex32, Frame};
 
@@ -56,6 +56,22 @@ fn verify_gives_one_row_for_each_frame_and_leaves_the_model_alone() {
     assert!(rows[1].starts_with("0,0.59,node-1,accept,-"), "{table}");
     assert!(rows[4].starts_with("3,0.0,\"'=SUM(1,\"\"2\"\")\",unenrolled,"), "{table}");
     assert_eq!(lab.verdicts("odd.npz", "model"), ["accept", "unsure", "unsure", "unenrolled"]);
+    assert_eq!(lab.bytes("model"), model);
+}
+
+#[test]
+fn a_private_model_stays_private_and_diverged_training_replaces_nothing() {
+    let lab = Lab::new();
+    lab.run("simulate --devices 2 --frames 20 -o all.npz");
+    lab.run("train all.npz --epochs 1 --no-align -o model");
+    fs::set_permissions(lab.path("model"), fs::Permissions::from_mode(0o600)).unwrap();
+    lab.run("enroll all.npz --from model -o model");
+    assert_eq!(fs::metadata(lab.path("model")).unwrap().permissions().mode() & 0o777, 0o600);
+
+    let (model, huge) =
+        (lab.bytes("model"), |it: Frame| Frame { values: it.values.iter().map(|v| v * 1e30).collect(), ..it });
+    lab.write("huge.npz", lab.read("all.npz").into_iter().map(huge));
+    lab.fails("enroll huge.npz --from model --freeze 0 --epochs 3 -o model", "not finite");
     assert_eq!(lab.bytes("model"), model);
 }
 

@@ -62,6 +62,7 @@ fn the_api_refuses_wrong_tokens_and_bad_bodies() {
         "POST /api/enroll",
         "DELETE /api/devices/node-1",
         "POST /api/devices/node-1/vouch",
+        "POST /api/learn",
         "POST /api/move",
         "GET /api/alerts",
         "POST /api/alerts/1/review",

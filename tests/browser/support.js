@@ -65,9 +65,10 @@ export class Lab {
   async open(address, options = {}) {
     const executablePath = execFileSync("which", [process.env.CHROMIUM ?? "chromium"], { encoding: "utf8" }).trim();
     const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
-    const page = await browser.newPage({ viewport: { width: 1440, height: 1100 }, ...options });
+    const page = await (await browser.newContext({ viewport: { width: 1440, height: 1100 }, ...options })).newPage();
     const live = new LiveView(page);
     page.setDefaultTimeout(PATIENCE_MS);
+    page.on("dialog", (dialog) => dialog.accept());
     page.on("pageerror", (error) => live.errors.push(String(error)));
     page.on("console", (message) => message.type() === "error" && live.errors.push(message.text()));
     this.t.after(async () => {

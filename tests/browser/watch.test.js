@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Lab, until } from "./support.js";
+import { Lab, LiveView, until } from "./support.js";
 
 test("the page hands its model to the agent, which goes on judging without it", async (t) => {
   const lab = new Lab(t);
@@ -80,6 +80,10 @@ test("the browser keeps each source's model over a reload, and refuses a newer s
   await live.page.reload();
   await live.enrolled("node-2");
   await live.sees("not enrolled", live.card("node-1"));
+  await live.choose("Method", "threshold");
+  await live.sees(/^collecting/, live.card("node-2"));
+  await live.enrolled("node-2");
+  assert.equal(await live.page.getByLabel("Method", { exact: true }).inputValue(), "threshold");
 
   await live.page.getByText("Change the source").click();
   await live.click("Simulate here");
@@ -91,4 +95,35 @@ test("the browser keeps each source's model over a reload, and refuses a newer s
   await live.page.goto(agent.origin);
   await live.sees("a newer tlpha wrote it");
   await live.phase("Online");
+});
+
+test("an older tab does not undo a removal made in a newer one", async (t) => {
+  const lab = new Lab(t);
+  const { address } = await lab.serve(["--source", "sim,devices=2"]);
+  const older = await lab.open(address);
+  await older.sees("Kept in this browser: 1");
+  const openTab = async () => {
+    const tab = new LiveView(await older.page.context().newPage());
+    await tab.page.goto(address);
+    await tab.enrolled("node-2");
+    return tab;
+  };
+  const newer = await openTab();
+  await newer.click("Remove", newer.card("node-1"));
+  await newer.sees("not enrolled", newer.card("node-1"));
+  await newer.phase("Online");
+  await newer.page.close();
+  // The older tab saves its adapting model every 30 s.
+  await sleep(32_000);
+  const latest = await openTab();
+  await latest.sees(/^\d+ frames heard/, latest.card("node-1"));
+});
+
+test("any of many devices can be found", async (t) => {
+  const lab = new Lab(t);
+  const live = await lab.open((await lab.serve(["--source", "sim,devices=100,rate=5"])).address);
+  await live.sees("76 not shown");
+  await live.page.getByLabel("Find a device").fill("e-99");
+  await live.card("node-99").waitFor();
+  await live.sees("99 not shown");
 });

@@ -134,7 +134,7 @@ impl Page {
                 self.send(&ToWorker::Restore(model.ok().flatten().map(Into::into)));
                 self.kept_models.set(MODELS.names().await.unwrap_or_default());
             }),
-            FromWorker::KeepModel { name, model } => self.keep_model(name, model),
+            FromWorker::KeepModel { name, model, adapted } => self.keep_model(name, model, adapted),
             FromWorker::Engine(Event::Model(bytes)) => files::download("model.tlpha", &bytes),
             FromWorker::Engine(Event::Recording(bytes)) => files::download("recording.tlrec", &bytes),
             FromWorker::Engine(Event::Warning(text)) => self.training.update(|training| {
@@ -151,10 +151,10 @@ impl Page {
     }
 
     /// Without a model, forgets the name.
-    pub fn keep_model(self, name: String, model: Option<ByteBuf>) {
+    pub fn keep_model(self, name: String, model: Option<ByteBuf>, adapted: bool) {
         spawn_local(async move {
             MODELS
-                .put(&name, model.as_ref().map(|bytes| bytes.as_slice()))
+                .put(&name, model.as_ref().map(|bytes| bytes.as_slice()), adapted)
                 .await
                 .unwrap_or_else(|cause| self.complain(cause));
             self.kept_models.set(MODELS.names().await.unwrap_or_default());

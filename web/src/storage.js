@@ -23,14 +23,28 @@ async function transact(shelf, mode, act) {
   });
 }
 
-export function fetchKept(shelf, name) {
-  return transact(shelf, "readonly", (store) => store.get(name));
+// A record is { stamp, bytes }, and each real change gives it a new stamp. These are the stamps that this tab began from.
+const stamps = new Map();
+
+export async function fetchKept(shelf, name) {
+  const record = await transact(shelf, "readonly", (store) => store.get(name));
+  if (!stamps.has(`${shelf}/${name}`)) stamps.set(`${shelf}/${name}`, record?.stamp);
+  return record?.bytes;
 }
 
 export function keptNames(shelf) {
   return transact(shelf, "readonly", (store) => store.getAllKeys());
 }
 
-export function keep(shelf, name, bytes) {
-  return transact(shelf, "readwrite", (store) => (bytes ? store.put(bytes, name) : store.delete(name)));
+export function keep(shelf, name, bytes, refresh) {
+  if (!refresh) stamps.set(`${shelf}/${name}`, Math.random());
+  const stamp = stamps.get(`${shelf}/${name}`);
+  return transact(shelf, "readwrite", (store) => {
+    const found = store.get(name);
+    found.onsuccess = () => {
+      if (!bytes) store.delete(name);
+      else if (!refresh || (found.result && found.result.stamp === stamp)) store.put({ stamp, bytes }, name);
+    };
+    return found;
+  });
 }

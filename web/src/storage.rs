@@ -9,7 +9,7 @@ extern "C" {
     fn fetch_kept(shelf: &str, name: &str) -> Promise;
     #[wasm_bindgen(js_name = keptNames)]
     fn kept_names(shelf: &str) -> Promise;
-    fn keep(shelf: &str, name: &str, bytes: Option<Uint8Array>) -> Promise;
+    fn keep(shelf: &str, name: &str, bytes: Option<Uint8Array>, refresh: bool) -> Promise;
 }
 
 #[derive(Clone, Copy)]
@@ -27,9 +27,9 @@ impl Shelf {
         Ok(done(fetch_kept(self.0, name)).await?.dyn_ref().map(Uint8Array::to_vec))
     }
 
-    /// Without bytes, forgets the name.
-    pub async fn put(self, name: &str, bytes: Option<&[u8]>) -> Result<(), String> {
-        done(keep(self.0, name, bytes.map(Uint8Array::from))).await.map(drop)
+    /// Without bytes, forgets the name. A `refresh` gives way to any change that another tab has made.
+    pub async fn put(self, name: &str, bytes: Option<&[u8]>, refresh: bool) -> Result<(), String> {
+        done(keep(self.0, name, bytes.map(Uint8Array::from), refresh)).await.map(drop)
     }
 
     pub async fn names(self) -> Result<Vec<String>, String> {

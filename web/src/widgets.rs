@@ -74,3 +74,7 @@ pub fn Choice(
 pub fn names<T>(named: impl IntoIterator<Item = (&'static str, T)>) -> Vec<String> {
     named.into_iter().map(|(name, _)| name.into()).collect()
 }
+
+pub fn confirmed(question: &str) -> bool {
+    window().confirm_with_message(question).unwrap_or(false)
+}

@@ -32,6 +32,7 @@ pub fn router(judge: Arc<Judge>, main: &Token, limited: &Token) -> Router {
     let commands = Router::new()
         .route("/api/status", get(status))
         .route("/api/enroll", post(enroll))
+        .route("/api/learn", post(learn_now))
         .route("/api/devices/{id}", delete(remove))
         .route("/api/devices/{id}/vouch", post(vouch))
         .route("/api/move", post(settle_move))
@@ -90,7 +91,14 @@ struct Enrolment {
 }
 
 async fn enroll(State(judge): Shared, Json(Enrolment { ids, window }): Json<Enrolment>) -> Answer {
+    if ids.iter().any(|id| id.as_str().is_empty()) {
+        return Err((StatusCode::BAD_REQUEST, "an id is empty\n".into()));
+    }
     carry_out(&judge, Command::Enroll { ids, window }).await.and(Ok(StatusCode::ACCEPTED))
+}
+
+async fn learn_now(State(judge): Shared) -> Answer {
+    carry_out(&judge, Command::LearnNow).await.and(Ok(StatusCode::ACCEPTED))
 }
 
 async fn remove(State(judge): Shared, Path(id): Path<DeviceId>) -> Answer {

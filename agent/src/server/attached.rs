@@ -46,7 +46,7 @@ pub async fn converse(socket: &mut WebSocket, judge: &Judge, hub: &Hub) -> Resul
 async fn obey(message: ToAgent, model: &mut Vec<u8>, judge: &Judge, hub: &Hub) -> Result<Option<FromAgent>> {
     match message {
         ToAgent::Steer { source, command } => hub.steer(source, command).await?,
-        ToAgent::Focus(id) => judge.focus(id).await?,
+        ToAgent::Look(look) => judge.show(look).await?,
         ToAgent::Engine(command) => {
             ensure!(!matches!(command, Command::Trained(_)), "the agent trains by itself");
             return Ok(judge.command(command).await?.map(|model| FromAgent::Engine(Event::Model(model))));

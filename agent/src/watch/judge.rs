@@ -11,10 +11,9 @@ use std::{
 
 use anyhow::{Context, Result, anyhow};
 use tlpha_core::{
-    csi::DeviceId,
     engine::{Engine, run_job},
     live::Session,
-    protocol::{ByteBuf, Command, Event, FromAgent, Job, Snapshot, Verdict},
+    protocol::{ByteBuf, Command, Event, FromAgent, Job, Look, Snapshot, Verdict},
 };
 use tokio::sync::{broadcast, mpsc, oneshot, watch};
 
@@ -121,8 +120,8 @@ impl Judge {
         Ok(Snapshot { sources: self.hub.statuses().borrow().clone(), ..snapshot })
     }
 
-    pub async fn focus(&self, id: DeviceId) -> Result<()> {
-        self.call(|bench| bench.session.focus(id)).await
+    pub async fn show(&self, look: Look) -> Result<()> {
+        self.call(|bench| bench.session.look(look)).await
     }
 
     pub async fn metrics(&self) -> Result<String> {

@@ -13,6 +13,10 @@ pub enum AuthError {
     OtherMethod(Method),
     #[error("the method cannot be fitted to these frames: {0}")]
     CannotFit(String),
+    #[error("training gave values that are not finite; align the frames, or lower the learning rate")]
+    Diverged,
+    #[error("{0} needs at least 4 subcarriers, since alignment leaves nothing to judge of fewer")]
+    TooFewSubcarriers(Method),
     #[error("not a tlpha model: {0}")]
     NotAModel(String),
     #[error("the model file is damaged: {0}")]

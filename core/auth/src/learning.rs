@@ -31,7 +31,12 @@ struct Task {
 
 impl Learning {
     /// `frames` may be empty after a removal.
-    pub fn new(mut model: Model, frames: Vec<Frame>) -> Result<Self, AuthError> {
+    pub fn new(model: Model, frames: Vec<Frame>) -> Result<Self, AuthError> {
+        Self::extending(model, frames, &[])
+    }
+
+    /// The devices in `extended` keep the layouts of which `frames` has nothing.
+    pub fn extending(mut model: Model, frames: Vec<Frame>, extended: &[DeviceId]) -> Result<Self, AuthError> {
         model.settings.check()?;
         let (mut warnings, only_removal) = (Vec::new(), frames.is_empty());
         let mut lessons = sort_into_lessons(frames, &mut warnings);
@@ -40,7 +45,7 @@ impl Learning {
         }
         // A device enrolled anew may have moved, so what is known of it in other layouts goes.
         for (layout, part) in &mut model.parts {
-            for id in lessons.values().flat_map(Lesson::keys) {
+            for id in lessons.values().flat_map(Lesson::keys).filter(|id| !extended.contains(id)) {
                 if !lessons.get(layout).is_some_and(|lesson| lesson.contains_key(id)) && part.devices.remove(id) {
                     part.authenticator.remove(id);
                     part.stale = true;
@@ -75,6 +80,9 @@ impl Learning {
             }
             if let Some((layout, training, share)) = self.running.take() {
                 let (authenticator, warnings) = training.finish();
+                // What could not be read back must not take a good model's place.
+                methods::build(self.model.settings, &layout, Some(authenticator.store()))
+                    .map_err(|_| AuthError::Diverged)?;
                 self.model.parts.insert(layout, authenticator.into());
                 self.warnings.extend(warnings);
                 self.done += share;

@@ -23,6 +23,10 @@ pub fn build(
     layout: &Arc<Layout>,
     stored: Option<Stored>,
 ) -> Result<Box<dyn Authenticator>, AuthError> {
+    // The default method sees for itself whether a layout tells it anything.
+    if settings.align && layout.subcarriers().len() < 4 && settings.method != Method::Profile {
+        return Err(AuthError::TooFewSubcarriers(settings.method));
+    }
     let (learner, input) = match settings.method {
         Method::Profile => return Ok(Box::new(profile::build(settings, layout, stored)?)),
         Method::Threshold => return Ok(Box::new(ThresholdTest::new(settings, layout, stored)?)),

@@ -67,6 +67,10 @@ impl Model {
         self.parts.values().any(|part| part.devices.contains(id))
     }
 
+    pub fn knows(&self, id: &DeviceId, layout: &Layout) -> bool {
+        self.parts.get(layout).is_some_and(|part| part.devices.contains(id))
+    }
+
     /// Each layout with the devices enrolled in it.
     pub fn layouts(&self) -> impl Iterator<Item = (&Layout, &BTreeSet<DeviceId>)> {
         self.parts.iter().map(|(layout, part)| (&**layout, &part.devices)).filter(|(_, devices)| !devices.is_empty())

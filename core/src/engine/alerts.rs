@@ -13,6 +13,8 @@ use crate::live::response::response;
 
 /// Beyond the open ones.
 pub const ALERTS_KEPT: usize = 1000;
+/// Long enough that a slow sender stays in one incident.
+const ENDING_SILENCE_S: f64 = 600.0;
 
 #[derive(Default)]
 pub struct Alerts {
@@ -34,8 +36,10 @@ struct Watch {
     detector: IncidentDetector,
     /// The number of its latest spoofing alert.
     alert: u64,
-    /// The source's time of its last frame, plus the real time since.
+    /// The source's time of its last frame.
     clock_s: f64,
+    /// The real time since then.
+    silent_s: f64,
     /// Drift is told once for each enrolment.
     drift_told: bool,
 }
@@ -64,8 +68,10 @@ impl Alerts {
     pub fn set_clock(&mut self, unix_s: f64) -> f64 {
         let elapsed_s = (unix_s - std::mem::replace(&mut self.log.clock_unix_s, unix_s)).max(0.0);
         for watch in self.watches.values_mut().filter(|watch| watch.detector.open().is_some()) {
-            watch.clock_s += elapsed_s;
-            self.log.update(watch.alert, watch.detector.tick(watch.clock_s));
+            watch.silent_s += elapsed_s;
+            if watch.silent_s > ENDING_SILENCE_S {
+                self.log.update(watch.alert, watch.detector.finish());
+            }
         }
         elapsed_s
     }
@@ -73,6 +79,7 @@ impl Alerts {
     /// For every verdict under an enrolled id.
     pub fn observe(&mut self, frame: &Frame, judgement: &Judgement, model: &Model) {
         let watch = self.watches.entry(frame.id.clone()).or_default();
+        watch.silent_s = 0.0;
         if frame.time_s.is_finite() {
             watch.clock_s = frame.time_s;
         }

@@ -8,18 +8,21 @@ use tlpha_csi::{
 };
 
 /// A device that keeps changing its layout cannot fill memory with more windows than this.
-const MOST_LAYOUTS: usize = 8;
+pub const MOST_LAYOUTS: usize = 8;
+/// Real time without a trusted frame, after which the others are learned without this device.
+const PATIENCE_S: f64 = 30.0;
 
 pub struct Collection {
     window: Window,
     layouts: BTreeMap<Arc<Layout>, Vec<Frame>>,
     /// The device has shown that it sends tags, so a frame without one is somebody else's.
     tagged: bool,
+    silent_s: f64,
 }
 
 impl Collection {
     pub fn new(window: Window) -> Self {
-        Self { window, layouts: BTreeMap::new(), tagged: false }
+        Self { window, layouts: BTreeMap::new(), tagged: false, silent_s: 0.0 }
     }
 
     /// Keeps the frame if it is trusted and due. Returns whether that completed the collection.
@@ -37,6 +40,7 @@ impl Collection {
         if !trusted || !has_room || self.is_complete() || !frame.is_usable() {
             return false;
         }
+        self.silent_s = 0.0;
         let spacing_s = self.window.spread_s / f64::from(self.window.frames - 1);
         let frames = self.layouts.entry(frame.layout.clone()).or_default();
         // A backward step is a gap of unknown length, and so counts as long enough.
@@ -53,6 +57,14 @@ impl Collection {
 
     pub fn is_complete(&self) -> bool {
         self.count() >= self.window.frames
+    }
+
+    pub fn pass_time(&mut self, elapsed_s: f64) {
+        self.silent_s += elapsed_s;
+    }
+
+    pub fn is_stalled(&self) -> bool {
+        self.silent_s > PATIENCE_S
     }
 
     pub fn is_enough(&self) -> bool {

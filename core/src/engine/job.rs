@@ -9,7 +9,7 @@ use tlpha_csi::protocol::{Job, Outcome, Progress};
 pub fn run_job(job: Job, mut report: impl FnMut(Progress) -> bool) -> Outcome {
     let learn = || -> Result<(Model, Vec<String>), Box<dyn Error>> {
         let frames = job.frames.0.into_iter().map(|arrival| arrival.frame).collect();
-        let mut learning = Learning::new(Model::from_bytes(&job.model)?, frames)?;
+        let mut learning = Learning::extending(Model::from_bytes(&job.model)?, frames, &job.extended)?;
         while let Some(progress) = learning.step()? {
             if !report(progress) {
                 return Err("it was cancelled".into());

@@ -6,14 +6,15 @@
 //!                                                   \---------------------------------------------/
 //! ```
 //!
-//! The engine never trains. It hands out a [`Job`], goes on judging with the model it has, and swaps the result in.
+//! The engine never trains. It hands out a job, goes on judging with the model it has, and swaps the result in.
 
 mod alerts;
 mod collection;
 mod job;
 mod moves;
+mod plans;
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 
 pub use alerts::ALERTS_KEPT;
 pub use job::run_job;
@@ -21,15 +22,17 @@ use tlpha_auth::{AuthError, Model};
 use tlpha_csi::{
     DeviceId, Frame, UpperLayer,
     protocol::{
-        Alert, Arrival, Batch, Command, DeviceState, Event, Job, Judgement, MalformedMessage, OutOfRange, Outcome,
-        Phase, Reason, Settings, Window, check_range, decode, encode,
+        Alert, Command, DeviceState, Event, Judgement, MalformedMessage, OutOfRange, Phase, Reason, Settings, Window,
+        check_range, decode, encode,
     },
 };
 
-use self::{alerts::Alerts, collection::Collection, moves::Moves};
-
-/// Frames heard during a training are kept up to this many values, for the new model to catch up on.
-const BACKLOG_VALUES: usize = 2_000_000;
+use self::{
+    alerts::Alerts,
+    collection::Collection,
+    moves::Moves,
+    plans::{Plan, Run},
+};
 
 #[derive(Debug, thiserror::Error)]
 enum EngineError {
@@ -39,10 +42,12 @@ enum EngineError {
     Auth(#[from] AuthError),
     #[error("training failed: {0}")]
     Training(String),
-    #[error("{0} came from a model file, which lacks the frames to learn it anew; start over to change the settings")]
+    #[error("a saved model lacks the frames to learn {0} anew; start over to change the settings")]
     NoFrames(DeviceId),
     #[error("going back would lose {0}, which was enrolled since; enrol the moved device again instead")]
     NoWayBack(DeviceId),
+    #[error("answer the \"moved or relayed\" alert first")]
+    Unsettled,
     #[error("{0} is not enrolled")]
     NotEnrolled(DeviceId),
     #[error("alert {0} is not among the latest {ALERTS_KEPT}")]
@@ -59,18 +64,10 @@ enum State {
     Online,
 }
 
-/// A job that is out.
-struct Run {
-    job: u64,
-    plan: Plan,
-    backlog: VecDeque<Frame>,
-}
-
-/// What a job is to learn. No ids means only that a device has left.
-#[derive(Default)]
-struct Plan {
-    ids: BTreeSet<DeviceId>,
-    from_scratch: bool,
+impl State {
+    fn run(&self) -> Option<&Run> {
+        if let Self::OfflineTraining(run) | Self::FineTuning(run) = self { Some(run) } else { None }
+    }
 }
 
 pub struct Engine {
@@ -119,16 +116,14 @@ impl Engine {
 
     /// Algorithms 1 and 4.
     pub fn judge(&mut self, frame: &Frame) -> Judgement {
-        let judgement = self.model.judge(frame);
+        let suspended = self.moves.is_suspended(&frame.id) && frame.upper != UpperLayer::Failed;
+        let judgement = if suspended { Judgement::unscored(Reason::MayHaveMoved) } else { self.model.judge(frame) };
         if self.model.is_enrolled(&frame.id) {
             self.alerts.observe(frame, &judgement, &self.model);
             self.follow_move(frame, &judgement);
         }
         if let State::OfflineTraining(run) | State::FineTuning(run) = &mut self.state {
-            run.backlog.push_back(frame.clone());
-            if run.backlog.len() * frame.values.len() > BACKLOG_VALUES {
-                run.backlog.pop_front();
-            }
+            run.overhear(frame);
         }
         if let Some(collection) = self.collecting.get_mut(&frame.id)
             && collection.offer(frame)
@@ -156,10 +151,14 @@ impl Engine {
         self.events.drain(..).chain(news).collect()
     }
 
-    /// Tells the time, about once a second. It dates alerts, and ends those of silent ids, and vouching.
+    /// Tells the time, about once a second. It dates alerts, and ends vouching and the wait for silent ids.
     pub fn set_clock(&mut self, unix_s: f64) {
         let elapsed_s = self.alerts.set_clock(unix_s);
         self.moves.pass_time(elapsed_s);
+        self.collecting.values_mut().for_each(|collection| collection.pass_time(elapsed_s));
+        if !self.collecting.is_empty() {
+            self.advance();
+        }
     }
 
     /// What must outlast a restart beside the model and the alerts.
@@ -212,19 +211,20 @@ impl Engine {
     }
 
     pub fn device_state(&self, id: &DeviceId) -> DeviceState {
-        let running = match &self.state {
-            State::OfflineTraining(run) | State::FineTuning(run) => Some(&run.plan),
-            _ => None,
-        };
         if let Some(collection) = self.collecting.get(id) {
             collection.state()
-        } else if running.into_iter().chain(&self.next_plan).any(|plan| plan.ids.contains(id)) {
+        } else if self.plans().any(|plan| plan.ids.contains(id) || plan.extended.contains(id)) {
             DeviceState::Learning
         } else if self.model.is_enrolled(id) {
             DeviceState::Enrolled
         } else {
             DeviceState::Heard
         }
+    }
+
+    /// One that came with a saved model, and so keeps the settings from being changed.
+    pub fn device_without_frames(&self) -> Option<DeviceId> {
+        self.model.layouts().flat_map(|(_, devices)| devices).find(|id| !self.lessons.contains_key(id)).cloned()
     }
 
     /// Those enrolled, and those on their way.
@@ -236,8 +236,11 @@ impl Engine {
         match command {
             Command::Configure(settings) => self.configure(settings)?,
             Command::Enroll { ids, window } => self.enroll(ids, window)?,
-            Command::LearnNow => self.plan_collected(),
-            Command::Cancel => self.held = self.recall_job(),
+            Command::LearnNow => {
+                self.held = false;
+                self.plan_collected(Collection::is_enough);
+            }
+            Command::Cancel => self.held |= self.recall_job(),
             Command::Remove(id) => self.remove(&id),
             Command::SettleMove { keep } => self.settle_move(keep)?,
             Command::Vouch { id, .. } if !self.model.is_enrolled(&id) => return Err(EngineError::NotEnrolled(id)),
@@ -255,91 +258,6 @@ impl Engine {
         Ok(())
     }
 
-    /// Every transition out of a waiting state.
-    fn advance(&mut self) {
-        if matches!(self.state, State::OfflineTraining(_) | State::FineTuning(_)) {
-            return;
-        }
-        if !self.collecting.is_empty() && self.collecting.values().all(Collection::is_complete) {
-            self.plan_collected();
-        }
-        let has_model = !self.model.is_empty();
-        self.next_plan.take_if(|plan| plan.ids.is_empty() && !has_model);
-        self.state = match self.next_plan.take_if(|_| !self.held) {
-            Some(plan) if plan.from_scratch || !has_model => State::OfflineTraining(self.hand_out(plan)),
-            Some(plan) => State::FineTuning(self.hand_out(plan)),
-            None if !has_model => State::UpperLayer,
-            None if self.collecting.is_empty() && self.next_plan.is_none() => State::Online,
-            None => State::Migration,
-        };
-    }
-
-    fn hand_out(&mut self, plan: Plan) -> Run {
-        self.jobs += 1;
-        let model = if plan.from_scratch { Model::new(self.settings).to_bytes() } else { self.model.to_bytes() };
-        let frames = Batch(plan.ids.iter().flat_map(|id| &self.lessons[id]).cloned().map(Arrival::from).collect());
-        self.events.push(Event::Train(Job { number: self.jobs, model: model.into(), frames }));
-        Run { job: self.jobs, plan, backlog: VecDeque::new() }
-    }
-
-    fn take_run(&mut self) -> Option<Run> {
-        match std::mem::take(&mut self.state) {
-            State::OfflineTraining(run) | State::FineTuning(run) => Some(run),
-            _ => None,
-        }
-    }
-
-    /// Stops the job that is out, if there is one, and puts its work back in line.
-    fn recall_job(&mut self) -> bool {
-        let Some(run) = self.take_run() else { return self.held };
-        self.events.push(Event::StopTraining);
-        self.plan(run.plan);
-        true
-    }
-
-    fn plan(&mut self, more: Plan) {
-        let plan = self.next_plan.get_or_insert_default();
-        plan.ids.extend(more.ids);
-        plan.from_scratch |= more.from_scratch;
-    }
-
-    fn plan_lesson(&mut self, id: DeviceId, frames: Vec<Frame>) -> Option<Vec<Frame>> {
-        self.plan(Plan { ids: [id.clone()].into(), from_scratch: false });
-        self.lessons.insert(id, frames)
-    }
-
-    /// Plans every device that has enough frames to learn from. The others go on collecting.
-    fn plan_collected(&mut self) {
-        self.held = false;
-        let ready: Vec<_> = self.collecting.extract_if(.., |_, collection| collection.is_enough()).collect();
-        for (id, collection) in ready {
-            self.moves.note_enrolment(&id);
-            self.plan_lesson(id, collection.into_frames());
-        }
-    }
-
-    fn take_outcome(&mut self, outcome: Outcome) -> Result<(), EngineError> {
-        let current =
-            matches!(&self.state, State::OfflineTraining(run) | State::FineTuning(run) if run.job == outcome.job);
-        let Some(run) = current.then(|| self.take_run()).flatten() else { return Ok(()) };
-        self.events.extend(outcome.warnings.into_iter().map(Event::Warning));
-        match outcome.model.map_err(EngineError::Training).and_then(|bytes| Ok(Model::from_bytes(&bytes)?)) {
-            Ok(mut model) => {
-                if model.settings().method.adapts() {
-                    run.backlog.iter().for_each(|frame| _ = model.judge(frame));
-                }
-                run.plan.ids.iter().for_each(|id| self.alerts.forget(id));
-                self.swap_in(model);
-                Ok(())
-            }
-            Err(error) => {
-                self.plan(run.plan);
-                self.held = true;
-                Err(error)
-            }
-        }
-    }
-
     fn swap_in(&mut self, model: Model) {
         self.model = model;
         self.revision += 1;
@@ -347,15 +265,18 @@ impl Engine {
 
     fn configure(&mut self, settings: Settings) -> Result<(), EngineError> {
         settings.check()?;
-        if let Some(id) = self.model.devices().into_iter().find(|id| !self.lessons.contains_key(id)) {
+        if self.moves.is_unsettled() {
+            return Err(EngineError::Unsettled);
+        }
+        if let Some(id) = self.device_without_frames() {
             return Err(EngineError::NoFrames(id));
         }
         self.recall_job();
-        (self.settings, self.held, self.moves) = (settings, false, Moves::default());
+        (self.settings, self.held) = (settings, false);
         if self.lessons.is_empty() {
             self.swap_in(Model::new(settings));
         } else {
-            self.plan(Plan { ids: self.lessons.keys().cloned().collect(), from_scratch: true });
+            self.plan(Plan { from_scratch: true, ..Plan::of(self.lessons.keys().cloned()) });
         }
         Ok(())
     }
@@ -374,7 +295,8 @@ impl Engine {
             self.model.remove(id);
             self.revision += 1;
             self.alerts.forget(id);
-            self.next_plan.get_or_insert_default().ids.remove(id);
+            self.moves.note_removal(id);
+            self.next_plan.get_or_insert_default().leave_out(id);
         }
     }
 

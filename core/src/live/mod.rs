@@ -6,9 +6,8 @@ pub(crate) mod response;
 
 use std::collections::VecDeque;
 
-use tlpha_csi::{
-    DeviceId,
-    protocol::{Arrival, ByteBuf, Command, Event, Judgement, Settings, Snapshot, SourceKind, SourceStatus, Window},
+use tlpha_csi::protocol::{
+    Arrival, ByteBuf, Command, Event, Judgement, Look, Settings, Snapshot, SourceKind, SourceStatus, Window,
 };
 
 use self::{monitor::Monitor, recording::Recording};
@@ -150,8 +149,8 @@ impl Session {
         self.events.drain(..).chain(self.engine.take_events()).collect()
     }
 
-    pub fn focus(&mut self, id: DeviceId) {
-        self.monitor.focus(id);
+    pub fn look(&mut self, look: Look) {
+        self.monitor.look(look);
     }
 
     pub fn snapshot(&mut self, now_s: f64) -> Snapshot {
@@ -160,6 +159,7 @@ impl Session {
             settings: self.engine.settings(),
             alerts: self.engine.alerts().take(ALERTS_SHOWN).cloned().collect(),
             move_unsettled: self.engine.is_move_unsettled(),
+            can_relearn: self.engine.device_without_frames().is_none(),
             sources: self.sources.clone(),
             dropped: self.dropped,
             frames_recorded: self.recording.as_ref().map(|recording| recording.frames),

@@ -5,15 +5,16 @@ use std::collections::{BTreeMap, VecDeque};
 use tlpha_csi::{
     DeviceId, Frame,
     protocol::{
-        Arrival, DeviceState, DeviceView, Judgement, Reason, Snapshot, TIMELINE_BUCKET_S, TIMELINE_BUCKETS, Tally,
-        Verdict, WATERFALL_COLUMNS, Waterfall,
+        Arrival, DeviceState, DeviceView, Judgement, Look, Reason, Snapshot, TIMELINE_BUCKET_S, TIMELINE_BUCKETS,
+        Tally, Verdict, WATERFALL_COLUMNS, Waterfall,
     },
 };
 
 use super::response::{MOST_CHAINS, WATERFALL_ROWS, response, waterfall_column};
 use crate::engine::Engine;
 
-const DEVICES_SHOWN: usize = 48;
+const DEVICES_SHOWN: usize = 40;
+const STRANGERS_SHOWN: usize = 24;
 /// Ids that are merely heard make way for one another beyond this. Enrolled ones never do.
 const MOST_STRANGERS: usize = 256;
 const RECENT_FRAMES: usize = 100;
@@ -26,6 +27,8 @@ pub struct Monitor {
     strangers: VecDeque<DeviceId>,
     everyone: Timeline,
     focus: Option<DeviceId>,
+    /// Only ids that hold this text are shown.
+    filter: String,
     revision: u64,
 }
 
@@ -72,8 +75,11 @@ impl Timeline {
 }
 
 impl Monitor {
-    pub fn focus(&mut self, id: DeviceId) {
-        self.focus = Some(id);
+    pub fn look(&mut self, look: Look) {
+        match look {
+            Look::At(id) => self.focus = Some(id),
+            Look::For(text) => self.filter = text,
+        }
     }
 
     pub fn record(&mut self, arrival: Arrival, judgement: &Judgement, engine: &Engine, now_s: f64) {
@@ -98,12 +104,19 @@ impl Monitor {
         self.follow(engine);
         let wanted = engine.devices();
         wanted.iter().for_each(|id| _ = self.tracks.entry(id.clone()).or_default());
-        let mut shown: Vec<(&DeviceId, &mut Track)> = self.tracks.iter_mut().collect();
-        shown.sort_by_cached_key(|(id, _)| !wanted.contains(id));
-        let hidden = shown.split_off(shown.len().min(DEVICES_SHOWN));
-        let more_devices = hidden.len();
-        hidden.into_iter().for_each(|(_, track)| track.columns = None);
-        shown.iter_mut().for_each(|(_, track)| _ = track.columns.get_or_insert_default());
+        // Known ids and those only heard each have their own room, so that neither hides the other.
+        let (mut room, mut shown, total) = ([STRANGERS_SHOWN, DEVICES_SHOWN], Vec::new(), self.tracks.len());
+        for (id, track) in &mut self.tracks {
+            let room = &mut room[usize::from(wanted.contains(id))];
+            if *room > 0 && id.as_str().contains(&self.filter) {
+                *room -= 1;
+                track.columns.get_or_insert_default();
+                shown.push((id, &*track));
+            } else {
+                track.columns = None;
+            }
+        }
+        let more_devices = total - shown.len();
         // By length first, so that node-10 follows node-9.
         shown.sort_by_key(|(id, _)| id.as_str().len());
 

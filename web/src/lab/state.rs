@@ -177,7 +177,7 @@ impl Lab {
             LabReply::Exported(Export::Csv, bytes) => files::download("results.csv", &bytes),
             LabReply::Exported(Export::Json, bytes) => files::download("results.json", &bytes),
             LabReply::Kept(bytes) => spawn_local(async move {
-                RESULTS.put(LATEST, Some(&bytes)).await.unwrap_or_else(|cause| self.page.complain(cause));
+                RESULTS.put(LATEST, Some(&bytes), false).await.unwrap_or_else(|cause| self.page.complain(cause));
             }),
             LabReply::Restored { figures, link } if self.status.get_untracked() == Status::Idle => {
                 self.figures.set(*figures);

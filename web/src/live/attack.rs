@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use tlpha_csi::{
     DeviceId,
-    protocol::{Attack, AttackKind, Snapshot, SourceCommand, SourceKind, ToWorker},
+    protocol::{Attack, AttackKind, Look, Snapshot, SourceCommand, SourceKind, ToWorker},
 };
 
 use crate::{state::Page, widgets::Choice};
@@ -18,7 +18,7 @@ fn attacks_on(snapshot: &Snapshot, source: usize, victim: Option<&DeviceId>) -> 
 }
 
 fn start(page: Page, source: usize, victim: DeviceId, kind: AttackKind) {
-    page.send(&ToWorker::Focus(victim.clone()));
+    page.send(&ToWorker::Look(Look::At(victim.clone())));
     page.steer(source, SourceCommand::Attack(Attack { victim, kind }));
 }
 

@@ -1,7 +1,7 @@
 use leptos::prelude::*;
 use tlpha_csi::{
     DeviceId,
-    protocol::{Command, DeviceState, DeviceView, ToWorker},
+    protocol::{Command, DeviceState, DeviceView, Look, ToWorker},
 };
 
 use super::{attack::SpoofButton, response::ResponsePlot};
@@ -11,13 +11,17 @@ use crate::{state::Page, widgets::Panel};
 pub fn DevicesPanel() -> impl IntoView {
     let page = Page::get();
     let (ids, more) = (page.device_ids(), page.watch(|snapshot| snapshot.more_devices));
+    let sought = RwSignal::new(String::new());
+    Effect::watch(move || sought.get(), move |text, _, _| page.send(&ToWorker::Look(Look::For(text.clone()))), false);
     view! {
         <Panel title="Devices" aside=|| view! { <span class="hint">"latest frame: amplitude over subcarrier, a line per chain"</span> }>
+            <input type="search" aria-label="Find a device" placeholder="Find a device" maxlength="200"
+                hidden=move || more.get() == 0 && sought.with(String::is_empty) bind:value=sought />
             <div class="devices">
                 <For each=move || ids.get() key=Clone::clone children=|id| view! { <DeviceCard id /> } />
             </div>
             {move || ids.with(Vec::is_empty).then(|| view! { <p class="empty">"No device has been heard yet."</p> })}
-            {move || (more.get() > 0).then(|| view! { <p class="hint">"and "{more}" more"</p> })}
+            {move || (more.get() > 0).then(|| view! { <p class="hint">{more}" not shown"</p> })}
         </Panel>
     }
 }
@@ -49,7 +53,7 @@ fn DeviceCard(id: DeviceId) -> impl IntoView {
     view! {
         <article class="device" class:focused=focused class:alerted=alerted aria-label=id.to_string()>
             <header>
-                <button class="name" title="Show in the waterfall" on:click=move |_| page.send(&ToWorker::Focus(own_id.get_value()))>
+                <button class="name" title="Show in the waterfall" on:click=move |_| page.send(&ToWorker::Look(Look::At(own_id.get_value())))>
                     {id.to_string()}
                 </button>
                 <span class="badge" class:enrolled=move || is(DeviceState::Enrolled)>{badge}</span>

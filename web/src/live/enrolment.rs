@@ -4,7 +4,7 @@ use tlpha_csi::protocol::{Augmentation, Command, DeviceState, Method, Phase, Set
 use super::training::TrainingProgress;
 use crate::{
     state::Page,
-    widgets::{Choice, NumberField, Panel, names},
+    widgets::{Choice, NumberField, Panel, confirmed, names},
 };
 
 #[component]
@@ -63,7 +63,18 @@ fn MethodFields() -> impl IntoView {
     let configure = move |change: &dyn Fn(&mut Settings)| {
         let mut changed = settings.get_untracked();
         change(&mut changed);
-        page.command(Command::Configure(changed));
+        let (can_relearn, ids) = page.snapshot.with_untracked(|snapshot| {
+            let known = snapshot.devices.iter().filter(|device| device.state != DeviceState::Heard);
+            (snapshot.can_relearn, known.map(|device| device.id.clone()).collect())
+        });
+        if can_relearn {
+            page.command(Command::Configure(changed));
+        } else if confirmed("A saved model lacks the frames to learn again. Forget it, and enrol from the next frames?")
+        {
+            page.command(Command::Reset);
+            page.command(Command::Configure(changed));
+            page.enroll(ids);
+        }
         set_timeout(move || changes.notify(), std::time::Duration::from_millis(500));
     };
     let method = Memo::new(move |_| settings.get().method);

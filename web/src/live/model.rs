@@ -1,7 +1,12 @@
 use leptos::{prelude::*, task::spawn_local};
 use tlpha_csi::protocol::{Command, DeviceState, Judge, ToWorker};
 
-use crate::{files, state::Page, storage::MODELS, widgets::Panel};
+use crate::{
+    files,
+    state::Page,
+    storage::MODELS,
+    widgets::{Panel, confirmed},
+};
 
 /// A worker holds several copies of a model while it loads one, and has 4 GB at most.
 const MOST_BYTES: u64 = 500_000_000;
@@ -15,6 +20,9 @@ pub fn ModelPanel() -> impl IntoView {
     let (has_model, has_devices) =
         (any(|state| state == DeviceState::Enrolled), any(|state| state != DeviceState::Heard));
     let upload = move |file| {
+        if has_model.get_untracked() && !confirmed("Replace the enrolled devices with this file's?") {
+            return;
+        }
         spawn_local(async move {
             match files::read(&file, MOST_BYTES).await {
                 Ok(bytes) => page.command(Command::LoadModel(bytes.into())),
@@ -52,10 +60,6 @@ pub fn ModelPanel() -> impl IntoView {
     }
 }
 
-fn confirmed(question: &str) -> bool {
-    window().confirm_with_message(question).unwrap_or(false)
-}
-
 #[component]
 fn KeptModels() -> impl IntoView {
     let page = Page::get();
@@ -72,7 +76,7 @@ fn KeptModels() -> impl IntoView {
         };
         let delete = move |_| {
             if confirmed("Delete this model from the browser?") {
-                page.keep_model(kept.get_value(), None);
+                page.keep_model(kept.get_value(), None, false);
             }
         };
         view! {

@@ -80,17 +80,14 @@ impl Host {
             ToWorker::Record(on) => self.session.record(on),
             ToWorker::Restore(model) => self.session.begin(model),
             ToWorker::Steer { source, command } => self.steer(source, command),
-            ToWorker::HandOver => {
-                self.handing_over = true;
-                self.send_model(&self.session.engine().model().to_bytes());
-            }
-            ToWorker::Engine(Command::LoadModel(model)) if self.agent_judges => self.send_model(&model),
+            ToWorker::HandOver => self.send_model(&self.session.engine().model().to_bytes(), true),
+            ToWorker::Engine(Command::LoadModel(model)) if self.agent_judges => self.send_model(&model, false),
             ToWorker::Engine(command) if self.agent_judges && !matches!(command, Command::Trained(_)) => {
                 self.tell_agent([ToAgent::Engine(command)]);
             }
             ToWorker::Engine(command) => self.session.handle(command),
-            ToWorker::Focus(id) if self.agent_judges => self.tell_agent([ToAgent::Focus(id)]),
-            ToWorker::Focus(id) => self.session.focus(id),
+            ToWorker::Look(look) if self.agent_judges => self.tell_agent([ToAgent::Look(look)]),
+            ToWorker::Look(look) => self.session.look(look),
             ToWorker::Train(_) | ToWorker::Data(_) | ToWorker::Lab(_) => unreachable!("other workers do these"),
         }
         self.snapshot_due_s = 0.0;
@@ -180,7 +177,8 @@ impl Host {
         }
     }
 
-    fn send_model(&self, model: &[u8]) {
+    fn send_model(&mut self, model: &[u8], own: bool) {
+        self.handing_over = own;
         let piece = |bytes: &[u8], last| ToAgent::ModelPiece { bytes: bytes.to_vec().into(), last };
         self.tell_agent(model.chunks(MODEL_PIECE_BYTES).map(|bytes| piece(bytes, false)).chain([piece(&[], true)]));
     }

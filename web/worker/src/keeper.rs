@@ -34,7 +34,11 @@ impl Keeper {
         let adapted = has_devices && model.settings().method.adapts() && now_s() >= self.due_s;
         if let Some(name) = self.name.clone().filter(|_| changed || adapted) {
             (self.revision, self.due_s) = (engine.revision(), now_s() + INTERVAL_S);
-            post(&FromWorker::KeepModel { name, model: has_devices.then(|| model.to_bytes().into()) });
+            post(&FromWorker::KeepModel {
+                name,
+                model: has_devices.then(|| model.to_bytes().into()),
+                adapted: !changed,
+            });
         }
     }
 }

@@ -15,6 +15,8 @@ const MOST_COMPONENTS: usize = 3;
 const SAMPLES_PER_DIMENSION: usize = 5;
 /// Added to each variance. The projected inputs have unit variance.
 const REGULARISATION: f64 = 1e-3;
+/// Far from every class the widest would win. With a floor they tie, and a tie is a refusal.
+const LEAST_LOGIT: f32 = -100.0;
 const POWER_ITERATIONS: usize = 20;
 
 #[derive(Clone, Copy)]
@@ -62,7 +64,7 @@ impl Mixtures {
     /// Log likelihoods, less a constant.
     pub fn logits(&self, input: &[f32]) -> Vec<f32> {
         let point: Vec<f32> = self.basis.chunks_exact(input.len()).map(|axis| dot(axis, input)).collect();
-        let mut logits = vec![f32::MIN; self.shape.classes];
+        let mut logits = vec![LEAST_LOGIT; self.shape.classes];
         for component in self.components.chunks_exact(component_length(point.len())) {
             let (mean, factor) = component[2..].split_at(point.len());
             let offset: Vec<f32> = point.iter().zip(mean).map(|(value, mean)| value - mean).collect();

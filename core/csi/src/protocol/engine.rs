@@ -103,6 +103,8 @@ pub struct Job {
     /// The model file to start from.
     pub model: ByteBuf,
     pub frames: Batch,
+    /// Devices that keep their other layouts.
+    pub extended: Vec<DeviceId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

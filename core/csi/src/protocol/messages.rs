@@ -4,11 +4,10 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use super::{
-    Batch, Command, Event, Job, Outcome, Progress, Scenario, Snapshot, SourceCommand, SourceStatus,
+    Batch, Command, Event, Job, Look, Outcome, Progress, Scenario, Snapshot, SourceCommand, SourceStatus,
     data::{DataReply, DataRequest, ReadSettings},
     lab::{LabReply, LabRequest},
 };
-use crate::DeviceId;
 
 /// The first message, as JSON text, of a client that cannot send an `Authorization` header.
 #[derive(Serialize, Deserialize)]
@@ -49,7 +48,7 @@ pub enum ToAgent {
     },
     /// The rest are for a watching agent.
     Engine(Command),
-    Focus(DeviceId),
+    Look(Look),
     /// A model file, in pieces of at most [`MODEL_PIECE_BYTES`], so that no message is large.
     ModelPiece {
         bytes: ByteBuf,
@@ -90,8 +89,7 @@ pub enum ToWorker {
     HandOver,
     /// Answers `FromWorker::WantsModel`.
     Restore(Option<ByteBuf>),
-    /// Chooses the device of the waterfall.
-    Focus(DeviceId),
+    Look(Look),
     /// For the second worker, which does nothing else.
     Train(Job),
     /// For a worker of the Lab view's pool.
@@ -107,10 +105,11 @@ pub enum FromWorker {
     Link(Link),
     /// Asks for the model that the browser keeps under this name.
     WantsModel(String),
-    /// Keep this model in the browser, or without one forget the name.
+    /// Keep this model in the browser, or without one forget the name. `adapted` means that nothing else changed.
     KeepModel {
         name: String,
         model: Option<ByteBuf>,
+        adapted: bool,
     },
     Snapshot(Box<Snapshot>),
     Engine(Event),

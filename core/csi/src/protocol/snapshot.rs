@@ -18,12 +18,23 @@ pub struct Snapshot {
     /// Newest first.
     pub alerts: Vec<Alert>,
     pub move_unsettled: bool,
+    /// Whether the engine has every device's frames, as a change of settings needs.
+    pub can_relearn: bool,
     pub sources: Vec<SourceStatus>,
     pub frames_per_second: f32,
     /// Frames that never reached the engine, because something could not keep up.
     pub dropped: u64,
     /// While a recording is made.
     pub frames_recorded: Option<u64>,
+}
+
+/// What the user wants to see.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Look {
+    /// This device's waterfall.
+    At(DeviceId),
+    /// The ids that hold this text.
+    For(String),
 }
 
 /// The side that holds the model and gives the verdicts.
