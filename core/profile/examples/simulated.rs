@@ -1,4 +1,4 @@
-//! Measures the method in simulation: `simulated paper|office|attacks|cost`.
+//! Measures the method in simulation: `simulated paper|strangers|office [FIRST_SEED]|attacks|cost`.
 
 use std::{error::Error, time::Instant};
 
@@ -58,6 +58,37 @@ fn paper() -> Outcomes {
     Ok(())
 }
 
+/// Eight strangers elsewhere in the office take turns at every fourth frame of the first device.
+fn strangers() -> Outcomes {
+    const STRANGERS: usize = 8;
+    println!(
+        "devices | antennas | frames enrolled | refused, % | strangers accepted, % | placements within 10% and 15%"
+    );
+    for (devices, antennas, rounds) in [(1, 2, 100), (1, 2, 200), (3, 2, 200), (5, 2, 200), (1, 1, 100), (5, 1, 200)] {
+        let (senders, mut totals, mut good) = (devices + STRANGERS, [0.0; 2], 0);
+        for seed in 2000..2000 + PLACEMENTS {
+            let scenario = Scenario { seed, devices: senders as u32, antennas, ..Scenario::office() };
+            let mut simulation = Simulation::new(&scenario)?;
+            let genuine: Vec<Frame> =
+                (0..rounds).flat_map(|_| simulation.frames(1).into_iter().take(devices)).collect();
+            let (mut profiles, mut wrong) = (enrolled(&genuine), [0; 2]);
+            for round in 0..1000 {
+                let (frames, spoofed) = (simulation.frames(1), round % 4 == 3);
+                let sender = if spoofed { devices + round / 4 % STRANGERS } else { 0 };
+                let frame = Frame { id: frames[0].id.clone(), ..frames[sender].clone() };
+                wrong[usize::from(spoofed)] +=
+                    u32::from((profiles.judge(&frame).outcome == Outcome::Accept) == spoofed);
+            }
+            let [refused, missed] = [percent(wrong[0], 750), percent(wrong[1], 250)];
+            totals = [totals[0] + refused, totals[1] + missed];
+            good += u32::from(refused < 10.0 && missed < 15.0);
+        }
+        let [refused, missed] = totals.map(|total| total / PLACEMENTS as f64);
+        println!("{devices} | {antennas} | {rounds} | {refused:.1} | {missed:.1} | {good}");
+    }
+    Ok(())
+}
+
 #[derive(Default)]
 struct Tally {
     spoofs: u32,
@@ -94,9 +125,9 @@ fn attack(
 }
 
 /// Three quiet minutes, and then a spoofer one wavelength from the first device.
-fn quiet_office() -> Outcomes {
+fn quiet_office(first_seed: u64) -> Outcomes {
     let (mut refused, mut judged, mut false_alerts, mut tally) = (0, 0, 0, Tally::default());
-    for seed in 0..PLACEMENTS {
+    for seed in first_seed..first_seed + PLACEMENTS {
         let (mut simulation, mut profiles) = office(seed)?;
         let mut detectors = vec![IncidentDetector::default(); simulation.devices().len()];
         for _ in 0..18_000 {
@@ -159,9 +190,10 @@ fn cost() -> Outcomes {
 fn main() -> Outcomes {
     match std::env::args().nth(1).as_deref() {
         Some("paper") => paper(),
-        Some("office") => quiet_office(),
+        Some("strangers") => strangers(),
+        Some("office") => quiet_office(std::env::args().nth(2).map_or(Ok(0), |seed| seed.parse())?),
         Some("attacks") => attacks(),
         Some("cost") => cost(),
-        _ => Err("name one of paper, office, attacks and cost".into()),
+        _ => Err("name one of paper, strangers, office, attacks and cost".into()),
     }
 }

@@ -29,8 +29,7 @@ pub fn agree(frames: &[Frame]) -> bool {
     let grid = Grid::new(&middle.layout);
     let chains: Vec<u16> = (0..middle.layout.chains() as u16).collect();
     let reference = Sample::new(&grid, middle, &chains);
-    let matched_filter = |shape| Hermitian::covariance(grid.cells(), [shape].into_iter()).scaled(-1.0);
-    let filters: Vec<Hermitian> = reference.shapes.iter().map(matched_filter).collect();
+    let filters: Vec<Hermitian> = reference.shapes.iter().map(Hermitian::matched_filter).collect();
     let compare = |frame: &Frame| {
         let sample = Sample::new(&grid, frame, &chains);
         let total: f32 = sample.levels.iter().zip(&reference.levels).map(|(a, b)| a * b).sum();

@@ -9,6 +9,9 @@ use tlpha_csi::Complex32;
 
 use crate::grid::{Grid, MAX_CELLS, Shape, delayed, narrow, ramp, widen};
 
+/// How far past its theoretical edge the strongest mode of pure noise may lie.
+const NOISE_EDGE_ROOM: f32 = 1.1;
+
 /// The upper triangle, by rows. Entry `lag` of row `i` is at column `i + lag`.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Hermitian(Vec<Vec<Complex32>>);
@@ -39,6 +42,11 @@ impl Hermitian {
             }
         }
         sum.scaled(count.max(1.0).recip())
+    }
+
+    /// Fits best at the delay where a shape is most like this one.
+    pub fn matched_filter(shape: &Shape) -> Self {
+        Self::covariance(shape.len(), [shape].into_iter()).scaled(-1.0)
     }
 
     pub fn is_valid(&self, cells: usize) -> bool {
@@ -147,9 +155,29 @@ impl Modes {
     /// log-likelihood per dimension of x's direction, under an angular Gaussian, up to a constant.
     pub fn precision(&self, floor: f32) -> Hermitian {
         let mean_log = self.0.iter().map(|mode| (mode.power + floor).ln()).sum::<f32>() / self.0.len() as f32;
+        self.weighted(|power| mean_log.exp() / (power + floor))
+    }
+
+    /// Levels the modes that noise alone explains. Estimated from `shapes` shapes, the powers of pure noise spread up to
+    /// the edge of the Marchenko-Pastur law, and a profile that kept them would favour its own frames' noise.
+    pub fn denoised(self, shapes: usize) -> Self {
+        let edge = NOISE_EDGE_ROOM * (1.0 + (self.0.len() as f32 / shapes as f32).sqrt()).powi(2);
+        let is_noise = |&first: &usize| {
+            let rest = &self.0[first..];
+            rest[0].power * rest.len() as f32 <= edge * rest.iter().map(|mode| mode.power).sum::<f32>()
+        };
+        let kept = (1..self.0.len()).find(is_noise).unwrap_or(1);
+        self.levelled(kept)
+    }
+
+    pub fn matrix(&self) -> Hermitian {
+        self.weighted(|power| power / self.0.len() as f32)
+    }
+
+    fn weighted(&self, weight: impl Fn(f32) -> f32) -> Hermitian {
         let mut sum = Hermitian::zero(self.0[0].vector.len());
         for Mode { power, vector } in &self.0 {
-            let weight = mean_log.exp() / (power + floor);
+            let weight = weight(*power);
             for (at, row) in sum.0.iter_mut().enumerate() {
                 let first = vector[at] * weight;
                 row.iter_mut().zip(&vector[at..]).for_each(|(entry, second)| *entry += first * second.conj());

@@ -34,7 +34,7 @@ pub struct IncidentDetector {
 }
 
 impl IncidentDetector {
-    /// Every verdict but `accept` is suspect.
+    /// Give it [`Decision::suspect`](crate::Decision), or for another method, whether the frame was refused.
     pub fn observe(&mut self, time_s: f64, suspect: bool) -> Option<IncidentEvent> {
         if !suspect {
             self.evidence = (self.evidence - RELIEF).max(0.0);

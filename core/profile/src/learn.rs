@@ -7,7 +7,7 @@ use crate::{
     grid::{Grid, delayed},
     hermitian::Hermitian,
     model::{ALIGNMENT_FLOOR, Model, Others, Sample},
-    profile::{Limits, MAX_CHAINS, Profile, anchor_count, thinned},
+    profile::{BalanceLimits, Limits, MAX_CHAINS, Profile, anchor_count, thinned},
     quantile, spread,
 };
 
@@ -19,9 +19,11 @@ const STRAY_SHARE: f32 = 0.02;
 const SILENT_INTERVALS: f32 = 10.0;
 /// Fast fading needs this many; a steady channel needs one.
 const ALIGNMENT_ROUNDS: usize = 8;
-/// About the best score that a stranger reaches.
-const STRANGER_SCORE: f32 = -0.5;
-/// The threshold lies this share of the way from the budget's quantile to that, since channels change after enrolment.
+/// About the best score that a stranger reaches where the receiver resolves many paths.
+const STRANGER_SCORE: f32 = -0.3;
+/// Where it resolves few, strangers match by chance: they score lower by this, divided by the degrees of freedom.
+const STRANGER_LUCK: f32 = 17.0;
+/// The threshold lies this share of the way from the budget's quantile to the strangers, since channels change.
 const ROOM: f32 = 0.75;
 /// But it lies no more than this above the median, so a very steady device keeps a tight one.
 const MAX_ROOM: f32 = 3.75;
@@ -43,6 +45,8 @@ const FLAT: f32 = 0.02;
 const BALANCE_ROOM: f32 = 4.0;
 /// It may always differ by this much.
 const MIN_BALANCE_LIMIT: f32 = 0.05;
+/// A jump of that pattern is this many times its usual change between frames.
+const BALANCE_JUMP: f32 = 3.0;
 
 /// A device's enrolment frames, aligned with one another.
 pub struct Candidate<'a> {
@@ -125,7 +129,9 @@ impl<'a> Candidate<'a> {
         let score = |at: usize| model.strangeness(grid, &self.samples[at]) + templates[at].nearest(&anchors).1;
         let scores: Vec<f32> = later().map(score).collect();
         let [usual, within_budget] = [0.5, 1.0 - budget].map(|share| quantile(scores.iter().copied(), share));
-        let roomy = within_budget + ROOM * (STRANGER_SCORE - within_budget);
+        // Each chain spends one mode on its unknown gain and phase.
+        let freedom = self.chains.len() as f32 * f32::from(model.resolved.max(2) - 1);
+        let roomy = within_budget + ROOM * (STRANGER_SCORE - STRANGER_LUCK / freedom - within_budget);
         let threshold = roomy.min(usual + MAX_ROOM).max(within_budget).min(MAX_THRESHOLD);
         // The last two frames are left out, since frames often come in bursts with nearly the same channel.
         let steps = later().map(|at| templates[at].nearest(&templates[..at.saturating_sub(2).max(half)]).1);
@@ -134,15 +140,17 @@ impl<'a> Candidate<'a> {
         let changes = templates[half - 1..].windows(2).map(|pair| pair[0].distance(&pair[1]).ln());
         let usual_change = quantile(changes, 0.95);
         // Where even the usual change is large, a jump cannot be seen.
-        let jump = if usual_change > FAST_FADING { 0.0 } else { (usual_change + JUMP_ROOM).max(MIN_JUMP) };
+        let jump = (usual_change <= FAST_FADING).then(|| (usual_change + JUMP_ROOM).max(MIN_JUMP));
 
-        let balance_limit = |balance| {
-            let distances = later().map(|at| templates[at].nearest_balance(&anchors, balance));
-            (balance, (BALANCE_ROOM * quantile(distances, 1.0 - budget)).max(MIN_BALANCE_LIMIT))
+        let balance_limit = |kind| {
+            let distances = later().map(|at| templates[at].nearest_balance(&anchors, kind));
+            let changes = later().map(|at| templates[at].balance_distance(&templates[at - 1], kind));
+            let limit = (BALANCE_ROOM * quantile(distances, 1.0 - budget)).max(MIN_BALANCE_LIMIT);
+            BalanceLimits { kind, limit, jump: (BALANCE_JUMP * quantile(changes, 0.95)).max(MIN_BALANCE_LIMIT) }
         };
         let balance = (self.chains.len() > 1 && self.is_flat(grid))
             .then(|| [Balance::LevelsAndPhases, Balance::Levels].map(balance_limit))
-            .and_then(|choices| choices.into_iter().find(|&(_, limit)| limit < 0.5));
+            .and_then(|choices| choices.into_iter().find(|it| it.limit < 0.5));
 
         let refused = scores.iter().filter(|&&score| score > threshold).count();
         let limits =

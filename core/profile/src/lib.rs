@@ -11,6 +11,7 @@ mod learn;
 mod model;
 mod profile;
 mod profiles;
+mod stream;
 
 use serde::{Deserialize, Serialize};
 

@@ -17,12 +17,15 @@ const LIKELIHOOD_FLOOR: f32 = 0.01;
 const WHITENING_FLOOR: f32 = 0.15;
 /// Modes past this many are taken as noise.
 const SIGNAL_MODES: usize = 24;
+/// Whitening drops the modes with less than this many times the power of the noise.
+const NOISE_MARGIN: f32 = 1.5;
 /// The device's own blurred covariance counts as this many other devices. Alone, it is the whole background.
 const BLURRED_WEIGHT: f32 = 0.3;
 /// The weight of the likelihood ratio against the log distance.
 const RATIO_WEIGHT: f32 = 0.8;
 
 /// The chains of a frame that a profile looks at.
+#[derive(Clone)]
 pub struct Sample {
     pub shapes: Vec<Shape>,
     /// Each chain's amplitude. The squares sum to 1, unless all are dead.
@@ -61,25 +64,29 @@ pub struct Model {
     aligner: Hermitian,
     /// Rows that turn an aligned shape into whitened coordinates.
     whitener: Vec<Shape>,
+    /// How many of those modes have twice the power of the noise: the paths that the receiver can tell apart.
+    pub resolved: u8,
 }
 
 impl Model {
     pub fn new(grid: &Grid, samples: &[Sample], others: &Others) -> Self {
-        let own = Sample::covariance(grid, samples);
+        let shapes = samples.len() * samples[0].shapes.len();
+        let modes = Sample::covariance(grid, samples).modes(grid).denoised(shapes);
+        let own = modes.matrix();
         let mut background = others.sum.clone();
         background.add(&own.blurred(), BLURRED_WEIGHT);
         let background = background.scaled((others.count as f32 + BLURRED_WEIGHT).recip());
         let mut pooled = background.scaled(0.5);
         pooled.add(&own, 0.5);
 
-        let shapes = samples.len() * samples[0].shapes.len();
         let kept = (shapes / 3).clamp(1, SIGNAL_MODES);
-        let own = own.modes(grid).levelled(kept);
+        let own = modes.levelled(kept);
         let modes = pooled.modes(grid).0;
         let noise = modes.get(SIGNAL_MODES).map_or(0.0, |mode| mode.power);
         // Whitening lifts the weak paths, which differ most between positions, and a Wiener factor keeps noise down.
         let row = |Mode { power, vector }: &Mode| {
-            let weight = (power + WHITENING_FLOOR).sqrt().recip() * (1.0 - noise / power.max(1e-9)).max(0.0).sqrt();
+            let weight = (power + WHITENING_FLOOR).sqrt().recip()
+                * (1.0 - NOISE_MARGIN * noise / power.max(1e-9)).max(0.0).sqrt();
             vector.iter().map(|value| value.conj() * weight).collect()
         };
         Self {
@@ -87,6 +94,7 @@ impl Model {
             background: background.modes(grid).levelled(SIGNAL_MODES).precision(LIKELIHOOD_FLOOR),
             aligner: own.precision(ALIGNMENT_FLOOR),
             whitener: modes.iter().take(MODES).map(row).collect(),
+            resolved: modes.iter().take(MODES).filter(|mode| mode.power > 2.0 * noise).count() as u8,
         }
     }
 
@@ -104,11 +112,22 @@ impl Model {
     }
 
     pub fn template(&self, grid: &Grid, sample: &Sample) -> Template {
-        let chain = |(shape, &level): (&Shape, &f32)| {
-            let aligned = self.aligner.align(grid, shape);
-            let project = |row: &Shape| row.iter().zip(&aligned).map(|(a, b)| a * b).sum::<Complex32>();
+        self.whitened(sample.shapes.iter().map(|shape| self.aligner.align(grid, shape)), &sample.levels)
+    }
+
+    /// The distance with one frame aligned to the other. Where two delays fit the profile equally well, two frames of
+    /// one channel may each take another, and their templates then differ although the frames do not.
+    pub fn direct_distance(&self, grid: &Grid, first: &Sample, second: &Sample) -> f32 {
+        let aligned: Vec<Shape> = first.shapes.iter().map(|shape| self.aligner.align(grid, shape)).collect();
+        let matched = aligned.iter().zip(&second.shapes).map(|(a, b)| Hermitian::matched_filter(a).align(grid, b));
+        self.whitened(matched, &second.levels).distance(&self.whitened(aligned.into_iter(), &first.levels))
+    }
+
+    fn whitened(&self, aligned: impl Iterator<Item = Shape>, levels: &[f32]) -> Template {
+        let chain = |(shape, &level): (Shape, &f32)| {
+            let project = |row: &Shape| row.iter().zip(&shape).map(|(a, b)| a * b).sum::<Complex32>();
             Chain::new(self.whitener.iter().map(project), level)
         };
-        Template(sample.shapes.iter().zip(&sample.levels).map(chain).collect())
+        Template(aligned.zip(levels).map(chain).collect())
     }
 }

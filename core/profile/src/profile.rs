@@ -9,6 +9,7 @@ use crate::{
     grid::Grid,
     hermitian::Hermitian,
     model::{Model, Sample},
+    stream::{Heard, Stream},
 };
 
 /// Of a larger array, this many chains are used.
@@ -23,8 +24,6 @@ const DRIFT_RATE: f32 = 0.02;
 const MAX_ADOPTED_STRANGENESS: f32 = 0.6;
 /// This far below the largest step, in log distance, a frame repeats its match.
 const REDUNDANT: f32 = 2.0;
-/// A step this many times the distances around it is abrupt.
-const ABRUPT: f32 = 1.7;
 
 /// What enrolment measured on frames later than those it learned from.
 #[derive(Clone, Serialize, Deserialize)]
@@ -34,12 +33,22 @@ pub struct Limits {
     pub threshold: f32,
     /// The largest log distance at which an accepted frame is adopted.
     pub step: f32,
-    /// The largest log distance from one frame to the next that is no jump.
-    pub jump: f32,
-    /// Where the channel is too flat for its shape to tell: what to compare, and the largest distance allowed.
-    pub balance: Option<(Balance, f32)>,
+    /// The largest log distance from one frame to the next that is no jump. None where fading hides every jump.
+    pub jump: Option<f32>,
+    /// Where the channel is too flat for its shape to tell.
+    pub balance: Option<BalanceLimits>,
     /// Longer than this without an accepted frame, the profile may have lost its device.
     pub silence_s: f64,
+}
+
+/// The limits on the pattern over the antennas.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct BalanceLimits {
+    pub kind: Balance,
+    /// The largest distance from the gallery.
+    pub limit: f32,
+    /// The largest distance from one frame to the next that is no jump.
+    pub jump: f32,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -59,44 +68,17 @@ pub struct Profile {
     pub stream: Stream,
 }
 
-/// What is known only within one stream.
-#[derive(Clone, Default)]
-pub struct Stream {
-    /// The last two frames under this id, whatever their verdicts, newest last.
-    recent: Vec<Template>,
-    last_heard_s: f64,
-    last_accepted_s: Option<f64>,
-    jumped_since_accepted: bool,
-}
-
-impl Stream {
-    /// Whether the frame jumps. A moving channel takes steps of like size, each further from the start. A second
-    /// sender makes a step much larger than the one before, or one that leads back to the frame before last.
-    fn hear(&mut self, time_s: f64, template: &Template, jump: f32) -> bool {
-        if time_s < self.last_heard_s {
-            *self = Self::default();
-        }
-        self.last_heard_s = time_s;
-        let jumped = self.recent.last().is_some_and(|last| {
-            let step = template.distance(last);
-            let is_abrupt = |older: &Template| step > ABRUPT * older.distance(last).min(older.distance(template));
-            step.ln() > jump && self.recent.iter().rev().nth(1).is_none_or(is_abrupt)
-        });
-        self.recent.drain(..self.recent.len().saturating_sub(1));
-        self.recent.push(template.clone());
-        jumped
-    }
-}
-
 impl Profile {
     pub fn is_valid(&self, layout: &Layout, grid: &Grid) -> bool {
         let Limits { usual, threshold, step, jump, balance, silence_s } = self.limits;
-        let balance_limit = balance.map_or(1.0, |(_, limit)| limit);
+        let [balance_limit, balance_jump] = balance.map_or([1.0; 2], |it| [it.limit, it.jump]);
         (1..=MAX_CHAINS).contains(&self.chains.len())
             && self.chains.iter().all(|&chain| usize::from(chain) < layout.chains())
             && self.covariance.is_valid(grid.cells())
             && self.model.is_valid(grid.cells())
-            && [usual, threshold, step, jump, balance_limit, self.drift].iter().all(|value| value.abs() < 1e6)
+            && [usual, threshold, step, jump.unwrap_or(0.0), balance_limit, balance_jump, self.drift]
+                .iter()
+                .all(|value| value.abs() < 1e6)
             && threshold - usual > 1e-3
             && balance_limit > 1e-6
             && silence_s > 0.0
@@ -116,9 +98,8 @@ impl Profile {
     }
 
     fn score(&self, total: f32, template: &Template, adopted: &[Template]) -> f32 {
-        let imbalance = self.limits.balance.map_or(f32::MIN, |(balance, limit)| {
-            (template.nearest_balance(&self.anchors, balance).min(template.nearest_balance(adopted, balance)) / limit)
-                .ln()
+        let imbalance = self.limits.balance.map_or(f32::MIN, |BalanceLimits { kind, limit, .. }| {
+            (template.nearest_balance(&self.anchors, kind).min(template.nearest_balance(adopted, kind)) / limit).ln()
         });
         (total - self.limits.threshold).max(imbalance)
     }
@@ -134,18 +115,13 @@ impl Profile {
         if sample.levels.iter().all(|&level| level == 0.0) {
             return Decision::UNJUDGED;
         }
-        let jumped = self.stream.hear(frame.time_s, &template, self.limits.jump);
+        let heard = Heard { time_s: frame.time_s, sample, template: template.clone() };
+        let jumped = self.stream.hear(grid, &self.model, &self.limits, heard);
         if score > 0.0 {
-            // Antennas that disagree are a jump that the shapes cannot show.
-            self.stream.jumped_since_accepted |= jumped || strangeness + distance <= self.limits.threshold;
-            let present =
-                self.stream.last_accepted_s.is_some_and(|then_s| frame.time_s - then_s <= self.limits.silence_s);
-            let outcome = if present { Outcome::Reject } else { Outcome::Unsure };
-            return Decision { outcome, score, suspect: !present || self.stream.jumped_since_accepted };
+            return self.stream.refuse(&self.limits, score, jumped);
         }
 
-        self.stream.last_accepted_s = Some(frame.time_s);
-        self.stream.jumped_since_accepted = false;
+        self.stream.accept();
         self.drawn = thinned(frame);
         let Limits { usual, threshold, step, .. } = self.limits;
         let as_enrolled = self.score(strangeness + to_anchor, &template, &[]);

@@ -88,6 +88,11 @@ impl Profiles {
         &self.stored.layout
     }
 
+    /// Sets [`Settings::false_alarm_budget`] for the devices enrolled from now on. The others keep their thresholds.
+    pub fn set_false_alarm_budget(&mut self, budget: f32) {
+        self.stored.settings.false_alarm_budget = budget;
+    }
+
     pub fn devices(&self) -> Vec<DeviceId> {
         self.stored.profiles.keys().cloned().collect()
     }

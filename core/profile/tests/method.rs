@@ -150,6 +150,16 @@ fn warnings_name_twins_and_a_budget_out_of_reach() {
 }
 
 #[test]
+fn a_new_budget_applies_to_later_enrolments() {
+    let mut air = Air::new(52, 2, 1);
+    let moved = [air.frames("b", 2, 80), air.frames("b", 3, 20)].concat();
+    let mut profiles = air.lone_device();
+    assert!(profiles.enroll(&moved).concat().contains("budget of 5.0%"));
+    profiles.set_false_alarm_budget(0.5);
+    assert!(!profiles.enroll(&moved).concat().contains("budget"));
+}
+
+#[test]
 fn neither_silence_nor_persistence_lets_a_stranger_in() {
     let mut air = Air::new(52, 1, 1);
     let mut profiles = air.lone_device();

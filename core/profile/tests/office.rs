@@ -1,0 +1,53 @@
+//! The default method in the simulated office, where few paths are resolved and people walk about.
+
+use tlpha_channel::Simulation;
+use tlpha_csi::{
+    Frame,
+    protocol::{Attack, AttackKind, Scenario},
+};
+use tlpha_profile::{IncidentDetector, Outcome, Profiles, Settings};
+
+fn office(seed: u64) -> Simulation {
+    Simulation::new(&Scenario { seed, ..Scenario::office() }).unwrap()
+}
+
+fn enrolled(frames: &[Frame]) -> Profiles {
+    let mut profiles = Profiles::new(frames[0].layout.clone(), Settings::default());
+    profiles.enroll(frames);
+    profiles
+}
+
+/// Whether the first device's frames of the next `rounds` frame intervals raise an alert.
+fn alerts(simulation: &mut Simulation, profiles: &mut Profiles, rounds: usize) -> bool {
+    let (id, mut detector) = (simulation.devices().remove(0), IncidentDetector::default());
+    let mut frames = simulation.frames(rounds).into_iter().filter(|frame| frame.id == id);
+    frames.any(|frame| detector.observe(frame.time_s, profiles.judge(&frame).suspect).is_some())
+}
+
+#[test]
+fn a_lone_device_is_told_from_strangers_in_most_placements() {
+    let is_good = |&seed: &u64| {
+        let mut simulation = office(seed);
+        let frames: Vec<Frame> = (0..100).map(|_| simulation.frames(1).remove(0)).collect();
+        let (mut profiles, mut accepted) = (enrolled(&frames), [0; 2]);
+        for round in 0..400 {
+            let sender = if round % 4 == 3 { 1 + round / 4 % 4 } else { 0 };
+            let frame = Frame { id: frames[0].id.clone(), ..simulation.frames(1).remove(sender) };
+            accepted[sender.min(1)] += u32::from(profiles.judge(&frame).outcome == Outcome::Accept);
+        }
+        accepted[0] > 270 && accepted[1] < 15
+    };
+    assert!((0..12).filter(is_good).count() >= 9);
+}
+
+#[test]
+fn people_raise_no_alert_and_attackers_do() {
+    for kind in [AttackKind::Takeover { silence_s: 5.0 }, AttackKind::Relay, AttackKind::Nearby { wavelengths: 1.0 }] {
+        let mut simulation = office(12);
+        let mut profiles = enrolled(&simulation.frames(200));
+        // In this time, a shadow upsets the levels across the first device's antennas.
+        assert!(!alerts(&mut simulation, &mut profiles, 3600));
+        simulation.attack(Attack { victim: simulation.devices().remove(0), kind: kind.clone() }).unwrap();
+        assert!(alerts(&mut simulation, &mut profiles, 520), "{kind:?}");
+    }
+}
