@@ -19,6 +19,8 @@ const WHITENING_FLOOR: f32 = 0.15;
 const SIGNAL_MODES: usize = 24;
 /// Whitening drops the modes with less than this many times the power of the noise.
 const NOISE_MARGIN: f32 = 1.5;
+/// With more noise than this (an SNR of about 10 dB), weak paths hide among its modes, so none are dropped.
+const NOISY: f32 = 0.1;
 /// The device's own blurred covariance counts as this many other devices. Alone, it is the whole background.
 const BLURRED_WEIGHT: f32 = 0.3;
 /// The weight of the likelihood ratio against the log distance.
@@ -71,7 +73,9 @@ pub struct Model {
 impl Model {
     pub fn new(grid: &Grid, samples: &[Sample], others: &Others) -> Self {
         let shapes = samples.len() * samples[0].shapes.len();
-        let modes = Sample::covariance(grid, samples).modes(grid).denoised(shapes);
+        let modes = Sample::covariance(grid, samples).modes(grid);
+        let is_noisy = modes.0.get(SIGNAL_MODES).is_some_and(|mode| mode.power > NOISY);
+        let (modes, margin) = if is_noisy { (modes, 1.0) } else { (modes.denoised(shapes), NOISE_MARGIN) };
         let own = modes.matrix();
         let mut background = others.sum.clone();
         background.add(&own.blurred(), BLURRED_WEIGHT);
@@ -85,8 +89,8 @@ impl Model {
         let noise = modes.get(SIGNAL_MODES).map_or(0.0, |mode| mode.power);
         // Whitening lifts the weak paths, which differ most between positions, and a Wiener factor keeps noise down.
         let row = |Mode { power, vector }: &Mode| {
-            let weight = (power + WHITENING_FLOOR).sqrt().recip()
-                * (1.0 - NOISE_MARGIN * noise / power.max(1e-9)).max(0.0).sqrt();
+            let weight =
+                (power + WHITENING_FLOOR).sqrt().recip() * (1.0 - margin * noise / power.max(1e-9)).max(0.0).sqrt();
             vector.iter().map(|value| value.conj() * weight).collect()
         };
         Self {
