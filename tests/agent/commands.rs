@@ -76,6 +76,18 @@ fn a_private_model_stays_private_and_diverged_training_replaces_nothing() {
 }
 
 #[test]
+fn a_budget_holds_for_devices_added_to_a_model_too() {
+    let lab = Lab::new();
+    lab.run("simulate --devices 2 --snr 3 -o all.npz");
+    lab.run("enroll all.npz -o base");
+    let tables = ["0.0001", "0.5"].map(|budget| {
+        lab.run(&format!("enroll all.npz --from base --false-alarm-budget {budget} -o model"));
+        lab.run("verify all.npz --model model")
+    });
+    assert!(tables[0] != tables[1]);
+}
+
+#[test]
 fn a_seed_repeats_a_model_exactly() {
     let lab = Lab::new();
     lab.run("simulate --devices 2 --frames 40 -o all.npz");

@@ -11,12 +11,12 @@ use tlpha_profile::{Outcome, Profiles};
 use crate::{AuthError, Authenticator, Lesson, Stored, Training, authenticator::Finished};
 
 pub fn build(settings: Settings, layout: &Arc<Layout>, stored: Option<Stored>) -> Result<Profiles, AuthError> {
-    let mut own = tlpha_profile::Settings::default();
-    own.false_alarm_budget = settings.false_alarm_budget.unwrap_or(own.false_alarm_budget);
-    match stored {
-        Some(stored) => Profiles::from_bytes(&stored.state, layout).map_err(AuthError::damaged),
-        None => Ok(Profiles::new(layout.clone(), own)),
-    }
+    let mut profiles = match stored {
+        Some(stored) => Profiles::from_bytes(&stored.state, layout).map_err(AuthError::damaged)?,
+        None => Profiles::new(layout.clone(), tlpha_profile::Settings::default()),
+    };
+    settings.false_alarm_budget.into_iter().for_each(|budget| profiles.set_false_alarm_budget(budget));
+    Ok(profiles)
 }
 
 impl Authenticator for Profiles {

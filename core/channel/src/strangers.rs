@@ -12,7 +12,7 @@ const ECHOES: usize = 4;
 /// The latest echo, in units of 1/bandwidth: 150 ns at 20 MHz.
 const LATEST_ECHO: f64 = 3.0;
 /// The echoes' power beside the direct path's, from a near miss to an unrelated channel.
-const ECHO_POWER_DB: std::ops::Range<f32> = -10.0..10.0;
+const ECHO_POWER_DB: std::ops::Range<f32> = -16.0..8.0;
 
 /// `genuine` as if it had come by further random paths.
 ///
