@@ -28,7 +28,7 @@ $(NODE_MODULES): tests/browser/package-lock.json | test-tools
 	npm ci --prefix tests/browser --no-audit --no-fund
 
 test: test-tools $(PAGE) $(NODE_MODULES)
-	$(TOOLS) cargo test --release --locked
+	$(TOOLS) cargo test --release --locked --no-fail-fast
 	npm test --prefix tests/browser
 
 lint: $(PAGE) $(NODE_MODULES)

@@ -1,6 +1,6 @@
 use std::{
     fs::{self, File},
-    io::{BufRead, BufReader},
+    io::{BufRead, BufReader, ErrorKind},
     net::TcpStream,
     path::PathBuf,
     process::{Child, Command, Output, Stdio},
@@ -114,9 +114,11 @@ impl Agent {
         let mut request = format!("ws://{}/ws", self.host).into_client_request().unwrap();
         headers.iter().for_each(|&(name, value)| _ = request.headers_mut().insert(name, value.parse().unwrap()));
         let stream = TcpStream::connect(&self.host).unwrap();
-        stream.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
         match tungstenite::client(request, stream) {
-            Ok((socket, _)) => Ok(Client(socket)),
+            Ok((socket, _)) => {
+                socket.get_ref().set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+                Ok(Client(socket))
+            }
             Err(HandshakeError::Failure(tungstenite::Error::Http(response))) => Err(response.status().as_u16()),
             Err(other) => panic!("{other}"),
         }
@@ -136,7 +138,12 @@ pub struct Client(pub WebSocket<TcpStream>);
 impl Client {
     /// The next message, or the reason for which the agent closed.
     pub fn hear(&mut self) -> Result<FromAgent, String> {
-        match self.0.read().map_err(|error| error.to_string())? {
+        let read = match self.0.read() {
+            // A read with a timeout is not restarted after a signal, such as another test's child ending.
+            Err(tungstenite::Error::Io(error)) if error.kind() == ErrorKind::Interrupted => return self.hear(),
+            read => read,
+        };
+        match read.map_err(|error| error.to_string())? {
             Message::Binary(bytes) => Ok(decode(&bytes).unwrap()),
             Message::Close(frame) => Err(frame.unwrap().reason.to_string()),
             other => panic!("{other:?}"),

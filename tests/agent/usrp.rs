@@ -3,7 +3,10 @@
 use std::fs::{self, File};
 
 use tlpha_core::{
-    csi::{Frame, UpperLayer},
+    csi::{
+        Frame, UpperLayer,
+        random::{generator, index},
+    },
     iq::{Datatype, IqInfo, SigmfWriter},
     phy::{
         air::{Air, Link, LinkSettings},
@@ -180,5 +183,31 @@ fn without_uhd_the_error_says_what_to_install() {
         lab.fails("serve --port 0 --no-open --source usrp:freq=2.45e9", "Install UHD");
         let report = lab.run("doctor");
         assert!(report.contains("Install UHD") && report.contains("times real time"), "{report}");
+    });
+}
+
+#[test]
+fn fifty_kills_at_random_moments_readmit_no_counter() {
+    isolated(|| {
+        let (lab, random) = (Lab::new(), &mut generator(0, 0));
+        lab.run("keygen alice");
+        lab.run("send alice rate=1e6 --count 8 -o air");
+        let (mut old, mut verified, mut replays) = (lab.bytes("air.sigmf-data"), Vec::new(), 0);
+        for _ in 0..50 {
+            lab.run("send alice rate=1e6 --count 8 -o fresh");
+            let fresh = lab.bytes("fresh.sigmf-data");
+            fs::write(lab.path("air.sigmf-data"), [old.as_slice(), &fresh].concat()).unwrap();
+            ["fresh.sigmf-data", "fresh.sigmf-meta"].iter().for_each(|name| fs::remove_file(lab.path(name)).unwrap());
+            old = fresh;
+
+            // Dropping it sends SIGKILL, somewhere among the old bursts or the new.
+            let agent = lab.serve(&sounder("air"));
+            for frame in frames(&mut agent.client(), 1 + index(random, 16)) {
+                replays += usize::from(verified.contains(&frame.sequence));
+                verified.extend((frame.upper == UpperLayer::Verified).then_some(frame.sequence));
+            }
+        }
+        assert!(verified.is_sorted_by(|a, b| a < b));
+        assert!(verified.len() > 20 && replays > 5, "{} verified, {replays} replayed", verified.len());
     });
 }
