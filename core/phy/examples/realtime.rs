@@ -1,6 +1,6 @@
 //! How many times faster than real time each receiver runs on one core.
 //!
-//! `cargo run --release -p tlpha-phy --example speed`
+//! `cargo run --release -p tlpha-phy --example realtime`
 
 use std::time::Instant;
 
