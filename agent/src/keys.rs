@@ -14,9 +14,14 @@ use tlpha_core::{
     },
 };
 
-use crate::files::{self, Output, read_private};
+use crate::{
+    database::check_version,
+    files::{self, Output, read_private},
+};
 
-/// As text, a JSON object from ids to keys in hexadecimal.
+const FORMAT_VERSION: u32 = 1;
+
+/// As text, a JSON object from ids to keys in hexadecimal. A later format has a number under `version`.
 #[derive(Default)]
 pub struct Keys(pub BTreeMap<DeviceId, Key>);
 
@@ -43,8 +48,10 @@ impl Keys {
 
     pub fn parse(text: &str) -> Result<Self> {
         // The parser's own message could quote a key.
-        let entries: BTreeMap<String, String> =
-            serde_json::from_str(text).map_err(|_| anyhow!("it is not what `tlpha keys export` writes"))?;
+        let malformed = |_| anyhow!("it is not what `tlpha keys export` writes");
+        let file: serde_json::Value = serde_json::from_str(text).map_err(malformed)?;
+        check_version(file["version"].as_u64().unwrap_or(1), FORMAT_VERSION)?;
+        let entries: BTreeMap<String, String> = serde_json::from_value(file).map_err(malformed)?;
         let entry = |(id, digits): (String, String)| {
             let mut key = [0; KEY_BYTES];
             let decoded = hex::decode_to_slice(digits, &mut key);

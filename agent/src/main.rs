@@ -3,6 +3,7 @@
 mod captures;
 mod commands;
 mod counters;
+mod database;
 mod files;
 mod hub;
 mod interrupt;

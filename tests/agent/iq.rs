@@ -31,6 +31,8 @@ fn a_key_is_private_and_is_carried_alone_and_replaced_only_when_asked() {
     sender.fails("keys import carried", "--replace");
     fs::write(sender.path("carried"), r#"{"alice": "12"}"#).unwrap();
     sender.fails("keys import carried", "64 hexadecimal digits");
+    fs::write(sender.path("carried"), r#"{"version": 2, "keys": []}"#).unwrap();
+    sender.fails("keys import carried", "format version 2");
     lab.run("keys remove alice");
     assert_eq!(lab.run("keys list").lines().count(), 1);
 }
@@ -40,21 +42,24 @@ fn a_sender_never_uses_a_counter_twice_even_if_its_clock_is_behind() {
     let lab = Lab::new();
     lab.run("keygen alice");
     lab.run("send alice --count 3 --interval 0 -o first");
-    let mut saved: serde_json::Value = serde_json::from_slice(&lab.bytes("counters-sent.json")).unwrap();
-    let unused = saved.as_object_mut().unwrap().values_mut().next().unwrap();
-    assert!(unused.as_u64().unwrap() > counters(&lab, "first.sigmf-meta")[2]);
-    *unused = (1u64 << 60).into();
-    fs::write(lab.path("counters-sent.json"), saved.to_string()).unwrap();
+    let saved = rusqlite::Connection::open(lab.path("counters.sqlite")).unwrap();
+    let unused = saved.query_row("SELECT value FROM counters", [], |row| row.get(0)).unwrap();
+    assert!(u64::from_be_bytes(unused) > counters(&lab, "first.sigmf-meta")[2]);
+    // The senders cross the largest signed integer.
+    let ahead = (1u64 << 63) - 2;
+    saved.execute("UPDATE counters SET value = ?", [ahead.to_be_bytes()]).unwrap();
 
     let start = |name| lab.command(&format!("send alice --count 3 --interval 0 -o {name}")).spawn().unwrap();
     ["a", "b", "c"].map(start).iter_mut().for_each(|sender| assert!(sender.wait().unwrap().success()));
     let mut used = counters(&lab, "a.sigmf-meta b.sigmf-meta c.sigmf-meta");
     used.sort_unstable();
     used.dedup();
-    assert!(used.len() == 9 && used[0] == 1 << 60);
+    assert!(used.len() == 9 && used[0] == ahead);
 
-    fs::write(lab.path("counters-sent.json"), "{").unwrap();
-    lab.fails("send alice -o d", "counters-sent.json");
+    saved.pragma_update(None, "user_version", 2).unwrap();
+    lab.fails("send alice -o d", "format version 2");
+    fs::write(lab.path("counters.sqlite"), "damaged").unwrap();
+    lab.fails("send alice -o d", "counters.sqlite");
 }
 
 #[test]

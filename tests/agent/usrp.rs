@@ -24,7 +24,7 @@ use crate::{
 const RADIO: &str = "type=tlpha_test,freq=2.45e9,buffer=600";
 
 /// Plays `NAME.sigmf-data` over and over, so a test can join at any time.
-fn sounder(name: &str) -> String {
+pub fn sounder(name: &str) -> String {
     format!("--source usrp:sounder,rate=1e6,{RADIO},file={name}.sigmf-data,format=ci16_le,loop=1")
 }
 

@@ -3,22 +3,19 @@
 use std::{
     path::Path,
     sync::{Mutex, MutexGuard},
-    time::Duration,
 };
 
-use anyhow::{Context, Result, ensure};
-use rusqlite::{Connection, ErrorCode, OptionalExtension, TransactionBehavior, params};
+use anyhow::{Context, Result, anyhow, ensure};
+use rusqlite::{Connection, ErrorCode, OptionalExtension, params};
 use tlpha_core::{
     auth::Model,
     engine::{ALERTS_KEPT, Engine},
     protocol::{Alert, Settings},
 };
 
-use crate::files::Output;
+use crate::database::{self, Format};
 
-const VERSION: u32 = 1;
-/// "tlph"
-const APPLICATION_ID: u32 = 0x746c_7068;
+const FORMAT: Format = Format { mark: *b"tlph", version: 1, schema: SCHEMA, exclusive: true };
 /// Alerts and undelivered messages beyond this many go, oldest first, whatever their age.
 const MOST_ROWS: u32 = 100_000;
 const SCHEMA: &str = "
@@ -43,33 +40,12 @@ impl Checkpoint {
 
 impl Store {
     pub fn open(path: &Path) -> Result<Self> {
-        Self::connect(path).with_context(|| format!("cannot open the state {}", path.display()))
-    }
-
-    fn connect(path: &Path) -> Result<Self> {
-        if !path.exists() {
-            // An empty file is an empty database, and SQLite keeps its permissions.
-            Output::create_private(path)?.write(&[])?;
-        }
-        let mut connection = Connection::open(path)?;
-        connection.busy_timeout(Duration::from_secs(1))?;
-        // Holding the lock keeps a second agent out.
-        connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE")?;
-        let transaction = connection.transaction_with_behavior(TransactionBehavior::Exclusive);
-        let busy = transaction.as_ref().is_err_and(|error| error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy));
-        ensure!(!busy, "another tlpha watch has it; give this one its own with --state");
-        let transaction = transaction?;
-        let number = |query| transaction.query_row(query, [], |row| row.get::<_, u32>(0));
-        if number("SELECT count(*) FROM sqlite_schema")? == 0 {
-            transaction.execute_batch(SCHEMA)?;
-            transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
-            transaction.pragma_update(None, "user_version", VERSION)?;
-        }
-        ensure!(number("PRAGMA application_id")? == APPLICATION_ID, "it is another program's database");
-        let found = number("PRAGMA user_version")?;
-        ensure!(found <= VERSION, "it has format version {found}, and this tlpha reads up to {VERSION}; update tlpha");
-        transaction.commit()?;
-        Ok(Self(Mutex::new(connection)))
+        let explain = |error: anyhow::Error| match error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code) {
+            Some(ErrorCode::DatabaseBusy) => anyhow!("another tlpha watch has it; give this one its own with --state"),
+            _ => error,
+        };
+        let connection = database::open(path, &FORMAT).map_err(explain);
+        Ok(Self(Mutex::new(connection.with_context(|| format!("cannot open the state {}", path.display()))?)))
     }
 
     fn connection(&self) -> MutexGuard<'_, Connection> {
