@@ -1,5 +1,6 @@
 //! The real binary, driven as its users drive it.
 
+mod bench;
 mod commands;
 mod guard;
 mod iq;

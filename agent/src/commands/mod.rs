@@ -1,5 +1,6 @@
 //! The command line. Results go to stdout; progress and warnings go to stderr.
 
+mod bench;
 mod convert;
 mod doctor;
 mod inspect;
@@ -64,6 +65,9 @@ pub enum Cli {
     Keys(keys::Command),
     #[command(flatten)]
     Lab(lab::Command),
+    /// Time every feature on this computer, at a usual size and at ten times that
+    #[command(after_help = "Example:\n  tlpha bench profile tp-net --quick")]
+    Bench(bench::Args),
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  tlpha completions bash > ~/.local/share/bash-completion/completions/tlpha")]
     Completions { shell: clap_complete::Shell },
@@ -87,6 +91,7 @@ impl Cli {
             Self::Keygen(args) => keys::generate(&args),
             Self::Keys(command) => command.run(),
             Self::Lab(command) => command.run(),
+            Self::Bench(args) => bench::run(&args),
             Self::Completions { shell } => {
                 clap_complete::generate(shell, &mut Self::command(), "tlpha", &mut std::io::stdout());
                 Ok(())

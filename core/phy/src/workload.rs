@@ -22,7 +22,8 @@ const ID: &str = "sensor";
 /// Time [`Self::run`], and compare that with [`Self::duration_s`].
 pub struct Workload {
     choice: ReceiverChoice,
-    samples: Vec<Vec<Complex32>>,
+    /// For each antenna.
+    pub samples: Vec<Vec<Complex32>>,
     pub packets: usize,
 }
 
