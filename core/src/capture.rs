@@ -51,7 +51,7 @@ pub fn is_companion(path: &Path, others: &[impl AsRef<Path>]) -> bool {
 }
 
 /// The frames that a receiver finds in a recording. The report counts the packets that gave none.
-pub fn open_iq<R: Read + Send + 'static>(reader: IqReader<R>, choice: Option<ReceiverChoice>) -> Capture {
+fn open_iq<R: Read + Send + 'static>(reader: IqReader<R>, choice: Option<ReceiverChoice>) -> Capture {
     let mut frames = match choice {
         Some(choice) => IqFrames::new(reader, choice),
         None => IqFrames::any(reader),

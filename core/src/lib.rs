@@ -1,19 +1,4 @@
-//! Tells whether a radio frame came from the device it claims, from its channel state information (CSI).
-//!
-//! This crate holds all of tlpha's logic. It builds natively and for wasm, and uses no file, socket or clock.
-//!
-//! ```
-//! use tlpha_core::{auth::Model, channel::Simulation, protocol::{Scenario, Settings}};
-//!
-//! let mut room = Simulation::new(&Scenario { devices: 2, ..Scenario::office() })?;
-//! let (mut model, _warnings) = Model::new(Settings::default()).enroll(room.frames(100))?;
-//!
-//! let mut later = room.frames(1);
-//! assert!(model.judge(&later[0]).is_accepted());
-//! later[1].id = later[0].id.clone();
-//! assert!(!model.judge(&later[1]).is_accepted());
-//! # Ok::<(), Box<dyn std::error::Error>>(())
-//! ```
+#![doc = include_str!("../README.md")]
 
 mod capture;
 pub mod engine;
@@ -22,7 +7,7 @@ pub mod live;
 pub mod stage;
 pub mod survey;
 
-pub use capture::{OpenOptions, is_companion, open_capture, open_iq};
+pub use capture::{OpenOptions, is_companion, open_capture};
 pub use tlpha_auth as auth;
 pub use tlpha_channel as channel;
 pub use tlpha_csi::{self as csi, protocol};

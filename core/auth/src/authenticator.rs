@@ -53,8 +53,8 @@ pub trait Training: Send {
     fn finish(self: Box<Self>) -> (Box<dyn Authenticator>, Vec<String>);
 }
 
-/// For a method that learns at once.
-pub(crate) struct Finished(pub Box<dyn Authenticator>, pub Vec<String>);
+/// For a method that learns at once: the result, and any warnings.
+pub struct Finished(pub Box<dyn Authenticator>, pub Vec<String>);
 
 impl Training for Finished {
     fn step(&mut self) -> Option<Progress> {

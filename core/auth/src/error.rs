@@ -19,6 +19,8 @@ pub enum AuthError {
     TooFewSubcarriers(Method),
     #[error("not a tlpha model: {0}")]
     NotAModel(String),
+    #[error("the model was made with {0:?}, a method that this program does not have")]
+    UnknownMethod(String),
     #[error("the model file is damaged: {0}")]
     Damaged(String),
     #[error("this model has format version {found}, and this tlpha reads up to {supported}; update tlpha")]

@@ -6,7 +6,7 @@ use safetensors::{Dtype, SafeTensors, tensor::TensorView};
 use serde::{Deserialize, Serialize};
 use tlpha_csi::{Layout, protocol::Settings};
 
-use crate::{AuthError, Model, Stored, methods, model::Part};
+use crate::{AuthError, Model, OwnMethod, Stored, methods, model::Part};
 
 pub const MODEL_FORMAT_VERSION: u32 = 1;
 /// Twice what 5,000 of the largest profiles take.
@@ -25,6 +25,9 @@ struct Versioned {
 struct Description {
     version: u32,
     settings: Settings,
+    /// The name of a method from outside this library.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    own_method: Option<String>,
     /// The tensors of the part at position N are named `N/...`.
     parts: Vec<PartDescription>,
 }
@@ -40,7 +43,8 @@ impl Model {
         let describe =
             |(layout, part): (&Arc<Layout>, &Part)| PartDescription { layout: layout.clone(), stale: part.stale };
         let parts = self.parts.iter().map(describe).collect();
-        let description = Description { version: MODEL_FORMAT_VERSION, settings: self.settings, parts };
+        let own_method = self.own.map(|own| own.name.into());
+        let description = Description { version: MODEL_FORMAT_VERSION, settings: self.settings, own_method, parts };
         let description = serde_json::to_string(&description).expect("settings and layouts are plain data");
 
         let stored: Vec<Stored> = self.parts.values().map(|part| part.authenticator.store()).collect();
@@ -57,6 +61,11 @@ impl Model {
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, AuthError> {
+        Self::from_bytes_with(bytes, &[])
+    }
+
+    /// Also opens the models of these methods.
+    pub fn from_bytes_with(bytes: &[u8], own_methods: &[OwnMethod]) -> Result<Self, AuthError> {
         let not_a_model = |cause| AuthError::NotAModel(format!("it is not a whole safetensors file ({cause})"));
         let (_, header) = SafeTensors::read_metadata(bytes).map_err(not_a_model)?;
         let description = header.metadata().as_ref().and_then(|metadata| metadata.get(METADATA_KEY));
@@ -71,12 +80,15 @@ impl Model {
         if tensors.remove(CHECKSUM).is_none_or(|stored| stored.data() != checksum(description, &tensors)) {
             return Err(AuthError::damaged("its checksum does not match"));
         }
-        let Description { settings, parts, .. } = serde_json::from_str(description).map_err(AuthError::damaged)?;
+        let Description { settings, own_method, parts, .. } =
+            serde_json::from_str(description).map_err(AuthError::damaged)?;
         settings.check()?;
-        let mut model = Self::new(settings);
+        let find =
+            |name| own_methods.iter().find(|own| own.name == name).copied().ok_or(AuthError::UnknownMethod(name));
+        let mut model = Self { own: own_method.map(find).transpose()?, ..Self::new(settings) };
         for (position, PartDescription { layout, stale }) in parts.into_iter().enumerate() {
             let stored = stored_part(&format!("{position}/"), &tensors)?;
-            let authenticator = methods::build(settings, &layout, Some(stored))?;
+            let authenticator = methods::build(settings, model.own, &layout, Some(stored))?;
             model.parts.insert(layout, Part { stale, ..authenticator.into() });
         }
         Ok(model)

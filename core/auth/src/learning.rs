@@ -63,7 +63,7 @@ impl Learning {
         for (layout, lesson) in lessons {
             let authenticator = match model.parts.remove(&layout) {
                 Some(part) => part.authenticator,
-                None => methods::build(model.settings, &layout, None)?,
+                None => methods::build(model.settings, model.own, &layout, None)?,
             };
             waiting.push(Task { layout, authenticator, share: size(&lesson) / total, lesson });
         }
@@ -81,7 +81,7 @@ impl Learning {
             if let Some((layout, training, share)) = self.running.take() {
                 let (authenticator, warnings) = training.finish();
                 // What could not be read back must not take a good model's place.
-                methods::build(self.model.settings, &layout, Some(authenticator.store()))
+                methods::build(self.model.settings, self.model.own, &layout, Some(authenticator.store()))
                     .map_err(|_| AuthError::Diverged)?;
                 self.model.parts.insert(layout, authenticator.into());
                 self.warnings.extend(warnings);

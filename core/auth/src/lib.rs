@@ -13,8 +13,9 @@ mod profile;
 mod threshold;
 mod windowed;
 
-pub use authenticator::{Authenticator, Lesson, Stored, Training};
+pub use authenticator::{Authenticator, Finished, Lesson, Stored, Training};
 pub use error::AuthError;
 pub use file::{MAX_MODEL_BYTES, MODEL_FORMAT_VERSION};
 pub use learning::Learning;
+pub use methods::OwnMethod;
 pub use model::Model;

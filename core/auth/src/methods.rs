@@ -17,12 +17,22 @@ use crate::{
     windowed::Windowed,
 };
 
+type Built = Result<Box<dyn Authenticator>, AuthError>;
+
+/// A method from outside this library, for [`crate::Model::with_own_method`].
+#[derive(Clone, Copy)]
+pub struct OwnMethod {
+    /// Saved with the model, so that no other method opens it.
+    pub name: &'static str,
+    /// The authenticator that was stored for a layout, or with `None` one that knows no device.
+    pub build: fn(&Arc<Layout>, Option<Stored>) -> Built,
+}
+
 /// The authenticator that `stored` holds, or without it one that knows no device.
-pub fn build(
-    settings: Settings,
-    layout: &Arc<Layout>,
-    stored: Option<Stored>,
-) -> Result<Box<dyn Authenticator>, AuthError> {
+pub fn build(settings: Settings, own: Option<OwnMethod>, layout: &Arc<Layout>, stored: Option<Stored>) -> Built {
+    if let Some(own) = own {
+        return (own.build)(layout, stored);
+    }
     // The default method sees for itself whether a layout tells it anything.
     if settings.align && layout.subcarriers().len() < 4 && settings.method != Method::Profile {
         return Err(AuthError::TooFewSubcarriers(settings.method));

@@ -10,10 +10,11 @@ use tlpha_csi::{
     protocol::{Judgement, Reason, Settings},
 };
 
-use crate::{AuthError, Authenticator, Learning, methods};
+use crate::{AuthError, Authenticator, Learning, OwnMethod, methods};
 
 pub struct Model {
     pub(crate) settings: Settings,
+    pub(crate) own: Option<OwnMethod>,
     pub(crate) parts: BTreeMap<Arc<Layout>, Part>,
 }
 
@@ -34,7 +35,12 @@ impl From<Box<dyn Authenticator>> for Part {
 impl Model {
     /// A model that knows no device.
     pub fn new(settings: Settings) -> Self {
-        Self { settings, parts: BTreeMap::new() }
+        Self { settings, own: None, parts: BTreeMap::new() }
+    }
+
+    /// A model that knows no device, and judges by your method in place of one of [`Settings::method`]'s.
+    pub fn with_own_method(method: OwnMethod) -> Self {
+        Self { own: Some(method), ..Self::new(Settings::default()) }
     }
 
     pub fn settings(&self) -> Settings {
@@ -49,7 +55,7 @@ impl Model {
             return Err(AuthError::OtherMethod(self.settings.method));
         }
         for (layout, part) in &mut self.parts {
-            part.authenticator = methods::build(settings, layout, Some(part.authenticator.store()))?;
+            part.authenticator = methods::build(settings, self.own, layout, Some(part.authenticator.store()))?;
         }
         Ok(Self { settings, ..self })
     }
