@@ -5,12 +5,10 @@ WASM := CARGO_TARGET_DIR=$(CURDIR)/target/web
 PAGE := target/page/index.html
 PAGE_SOURCES := Cargo.toml Cargo.lock Trunk.toml $(shell find core static web -name target -prune -o -type f -print)
 NODE_MODULES := tests/browser/node_modules/.package-lock.json
-VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
-PACKAGE := tlpha-$(VERSION)-$(shell uname -sm | tr 'A-Z ' 'a-z-')
 
 export TLPHA_PAGE := $(CURDIR)/target/page
 
-.PHONY: run build test lint site package test-tools
+.PHONY: run build test lint site package doc test-tools
 
 run: build
 	target/release/tlpha serve
@@ -31,20 +29,20 @@ test: test-tools $(PAGE) $(NODE_MODULES)
 	$(TOOLS) cargo test --release --locked --no-fail-fast
 	npm test --prefix tests/browser
 
-lint: $(PAGE) $(NODE_MODULES)
+lint: $(PAGE) $(NODE_MODULES) doc
 	$(TOOLS) cargo fmt --all --check
 	$(TOOLS) cargo clippy --release --locked --all-targets -- -D warnings
 	$(WASM) $(TOOLS) cargo clippy --release --locked --target wasm32-unknown-unknown -p tlpha-web -p tlpha-worker -- -D warnings
 	tests/browser/node_modules/.bin/eslint --config tests/browser/eslint.config.js .
 	scripts/lint-python.sh
+	scripts/lint-workflows.sh
 
 site: $(PAGE)
 	rm -rf target/site
 	cp -R target/page target/site
 
 package: build
-	rm -rf target/package
-	mkdir -p target/package/$(PACKAGE)
-	cp -R target/release/tlpha README.md LICENSE-* docs examples packaging target/package/$(PACKAGE)
-	tar -czf target/package/$(PACKAGE).tar.gz -C target/package $(PACKAGE)
-	rm -r target/package/$(PACKAGE)
+	scripts/package.sh
+
+doc: $(PAGE)
+	RUSTDOCFLAGS=-Dwarnings $(TOOLS) cargo doc --release --locked --no-deps --lib

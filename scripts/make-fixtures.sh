@@ -16,7 +16,7 @@ office=(simulate office --devices 2 --antennas 1)
 # One method for each way of storing.
 for method in profile tp-net threshold conv-lstm svm pca-gmm klt-gmm; do
     "$tlpha" enroll trusted.npz --method "$method" -o "$out/$method.tlpha"
-    echo "$method" $("$tlpha" verify "$out/later.npz" --model "$out/$method.tlpha" | tail -n +2 | cut -d, -f4)
+    echo "$method $("$tlpha" verify "$out/later.npz" --model "$out/$method.tlpha" | tail -n +2 | cut -d, -f4 | xargs)"
 done | grep -v ' on ' >"$out/verdicts.txt"
 
 # A device that has moved, for which somebody vouches.

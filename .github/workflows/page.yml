@@ -1,0 +1,27 @@
+# Builds the page, for the hosted demo and for every release's binary.
+name: page
+
+on: workflow_call
+
+permissions:
+  contents: read
+
+jobs:
+  build:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/cache@v4
+        with:
+          path: |
+            ~/.cache/tlpha
+            target/web
+          key: page-${{ hashFiles('Cargo.lock', 'Cargo.toml', 'environment.yml') }}
+      - run: make site
+      - uses: actions/upload-artifact@v4
+        with:
+          name: page
+          path: target/site
+          if-no-files-found: error
