@@ -1,6 +1,6 @@
 //! Recognises a format by content, and streams its frames.
 
-use std::io::{Read, Seek};
+use std::io::{ErrorKind, Read, Seek};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use tlpha_csi::Frame;
@@ -127,7 +127,11 @@ pub fn open(
     options: &ReadOptions,
 ) -> Result<Capture, FormatError> {
     let mut context = Context::new(file_name, options);
-    let (format, reader) = recognise(Region::whole(input)?, &mut context)?;
+    let file = Region::whole(input).map_err(|error| match error.kind() {
+        ErrorKind::NotSeekable => FormatError::Unsupported("it is a pipe; save it to a file first".into()),
+        _ => error.into(),
+    })?;
+    let (format, reader) = recognise(file, &mut context)?;
     Ok(Capture { format, state: State::Reading(reader), context, gave_frame: false })
 }
 

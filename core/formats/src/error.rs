@@ -6,7 +6,7 @@ use crate::Axes;
 
 #[derive(Debug, thiserror::Error)]
 pub enum FormatError {
-    #[error("{0}")]
+    #[error(transparent)]
     Io(#[from] io::Error),
     /// The input holds no CSI; the text says what it seems to hold.
     #[error("not a CSI capture: {0}")]
@@ -53,6 +53,9 @@ impl FormatError {
         if amount > limit { Err(Self::OverLimit { what: format!("{what}, {amount},"), limit }) } else { Ok(()) }
     }
 }
+
+/// A note lists no more unused columns or arrays than this.
+pub(crate) const MOST_NAMES_NOTED: usize = 20;
 
 pub(crate) fn list(items: &[impl ToString]) -> String {
     items.iter().map(ToString::to_string).collect::<Vec<_>>().join(" | ")

@@ -12,10 +12,13 @@ pub(crate) struct Sender {
 pub(crate) fn sender(header: &[u8]) -> Option<Sender> {
     const CONTROL: u8 = 0x04;
     const WITHOUT_SENDER: [u8; 3] = [0x74, 0xC4, 0xD4];
-    (header.len() >= 16 && !WITHOUT_SENDER.contains(&header[0])).then(|| Sender {
-        mac: field(header, 10),
-        sequence: (header.len() >= 24 && header[0] & 0x0C != CONTROL).then(|| Little.u16(header, 22) >> 4),
-    })
+    if header.len() < 16 || WITHOUT_SENDER.contains(&header[0]) {
+        return None;
+    }
+    let (mut mac, is_control) = (field(header, 10), header[0] & 0x0C == CONTROL);
+    // In control frames the group bit only signals bandwidth.
+    mac[0] &= !u8::from(is_control);
+    Some(Sender { mac, sequence: (header.len() >= 24 && !is_control).then(|| Little.u16(header, 22) >> 4) })
 }
 
 /// Six hexadecimal pairs, between colons or hyphens.
@@ -30,4 +33,15 @@ pub(crate) fn parse(text: &[u8]) -> Option<[u8; 6]> {
         *byte = (digit(group[0])? * 16 + digit(group[1])?) as u8;
     }
     Some(mac)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_request_to_send_that_signals_bandwidth_keeps_its_sender() {
+        let header = [&[0xB4, 0, 0, 0][..], &[9; 6], &[3; 6]].concat();
+        assert_eq!(sender(&header).unwrap().mac, [2, 3, 3, 3, 3, 3]);
+    }
 }

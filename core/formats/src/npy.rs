@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use crate::{
     FormatError,
     array::{
-        self, Array, Companions, Plane,
+        self, Array, Plane,
         element::{Element, Kind},
         region::Region,
     },
@@ -19,7 +19,7 @@ pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
 const MAX_HEADER_BYTES: u64 = 1 << 16;
 
 pub(crate) fn open(file: Region, context: &mut Context) -> Result<Box<dyn Reader>, FormatError> {
-    array::open_array(read_header(file)?, None, Companions::default(), context)
+    array::open_array(&read_header(file)?, context)
 }
 
 pub(crate) fn read_header(region: Region) -> Result<Array, FormatError> {

@@ -109,6 +109,8 @@ fn refusals_name_their_cause() {
         (vec![], "empty"),
         (b"Dear reader,\nhello.\n".to_vec(), "it is text"),
         (b"oops,9,2,3,4\n5,1,2,3,4".to_vec(), "add a header"),
+        (b"frame,subcarrier,re,im\n0,0,1.5,2\n0,1,3,4".to_vec(), "names no run of values"),
+        (zipped(&[csi.clone(), ("time", npy("<M8[ms]", false, "2,", &[0; 16]))]), "\"time\": an array's type"),
         (vec![0; 5000], "binary"),
         (b"\x1F\x8B\x08\0\0\0".to_vec(), "compressed"),
         (npy("|O", false, "2,", b"\x80\x04"), "pickled"),
@@ -170,4 +172,63 @@ fn text_stays_text_in_a_spreadsheet() {
     for text in ["desk", "-1", MAC_TEXT, "'tis"] {
         assert_eq!(spreadsheet_text(text), text);
     }
+}
+
+#[test]
+fn lists_beside_the_csi_are_found_in_a_struct_and_in_any_case() {
+    let text = |name| mat_matrix(name, 4, &[2, 1], &[mat_element(16, b"ab")]);
+    let numbers = |name, bytes: &[u8]| mat_matrix(name, 6, &[1, bytes.len() as u32], &[mat_element(2, bytes)]);
+    let with_fields = |count: u32, fields: &[Vec<u8>]| {
+        let names = [mat_element(5, &5u32.to_le_bytes()), mat_element(1, b"csi\0\0id\0\0\0time\0")];
+        vec![mat_matrix("data", 2, &[1, count], &[&names, fields].concat())]
+    };
+    let record = |id: &[u8], time| {
+        [mat_complex("", &[30, 3]), mat_matrix("", 4, &[1, 1], &[mat_element(16, id)]), numbers("", &[time])]
+    };
+    for variables in [
+        with_fields(1, &[mat_complex("", &[2, 30, 3]), text(""), numbers("", &[5, 7])]),
+        with_fields(2, &[record(b"a", 5), record(b"b", 7)].concat()),
+        vec![mat_complex("CSI", &[2, 30, 3]), text("ID"), numbers("Time", &[5, 7])],
+    ] {
+        let frames = read(&mat(&variables, true)).0;
+        let claims: Vec<_> = frames.iter().map(|frame| (frame.id.as_str(), frame.time_s)).collect();
+        assert_eq!(claims, [("a", 5.0), ("b", 7.0)]);
+    }
+    let (frames, report) =
+        read(&mat(&[mat_complex("csi", &[2, 30, 3]), numbers("labels", &[1, 2]), numbers("Time", &[9])], false));
+    assert_eq!((frames[1].id.as_str(), frames[1].time_s), ("desk", 0.01));
+    assert!(report.notes.iter().any(|note| note.ends_with(r#"not used: "Time" | "labels""#)), "{report:?}");
+}
+
+#[test]
+fn unix_time_is_read_in_any_unit() {
+    for per_second in [1, 1_000, 1_000_000, 1_000_000_000_i64] {
+        let time = 1_700_000_000 * per_second;
+        let array = zipped(&[
+            ("csi", npy("|u1", false, "1,1,1", &[1])),
+            ("time", npy("<i8", false, "1,", &time.to_le_bytes())),
+        ]);
+        for bytes in [array, format!("timestamp,a0,a1,a2,a3\n{time},1,2,3,4").into(), format!("{time},9,2,3,4").into()]
+        {
+            let frame = &read(&bytes).0[0];
+            assert!(frame.time_s == 1.7e9 && frame.values.len() <= 4, "{frame:?}");
+        }
+    }
+}
+
+#[test]
+fn times_counters_and_labels_never_become_subcarriers() {
+    let table = |header: &str, row: &dyn Fn(usize, String) -> String| {
+        let channel = |n: usize| [3, 5, 7, 11].map(|step| (20 + n * step % 13).to_string()).join(",");
+        let rows: String = (0..50).map(|n| row(n, channel(n)) + "\n").collect();
+        read(format!("{header}{rows}").as_bytes()).0.into_iter().map(|frame| frame.values).collect::<Vec<_>>()
+    };
+    let plain = table("", &|_, channel| channel);
+    assert_eq!((plain.len(), plain[0].len()), (50, 4));
+    assert_eq!(table("", &|_, channel| format!("1700000000,{channel}")), plain);
+    assert_eq!(table("", &|n, channel| format!("{n},0.{n:02},{channel},{}", n / 25)), plain);
+    assert_eq!(table("time,h_0_0,h_1_0,h_0_1,h_1_1,label\n", &|_, channel| format!("9,{channel},1")), plain);
+    // A slow channel without noise rises too, and values may be as large as a time.
+    assert_eq!(table("", &|n, _| format!("{n}.5,{n}.6,{n}.7,{n}.8,{}", 99 - n))[0].len(), 5);
+    assert_eq!(table("", &|_, _| "2e9,3e9,0,0,0,4e9".into())[0].len(), 6);
 }

@@ -13,6 +13,7 @@ use super::{
 use crate::{
     FormatError,
     capture::Reader,
+    clock::stated_time_s,
     context::{AMPLITUDES_ONLY, CUT_OFF, Context, NO_INDICES},
     limits::{GATHER_BLOCK_BYTES, MAX_GATHER_PASSES},
     nexmon::packet::Bins,
@@ -237,7 +238,7 @@ impl Reader for ArrayReader {
             return Ok(None);
         }
         let time_s = match &mut self.times {
-            Some(times) => times.next_number()?,
+            Some(times) => stated_time_s(times.next_number()?, &mut context.report),
             None => self.next as f64 / ASSUMED_FRAME_RATE_HZ,
         };
         self.next += 1;

@@ -4,11 +4,11 @@ pub(crate) mod axes;
 pub(crate) mod element;
 mod frames;
 pub(crate) mod region;
+mod variables;
 
-use std::collections::BTreeMap;
-
+pub(crate) use self::variables::{Variables, choose, open_variables};
 use self::{
-    axes::{Axes, Axis},
+    axes::Axes,
     element::{Element, Kind},
     region::{Cursor, Packing, Region},
 };
@@ -16,7 +16,6 @@ use crate::{
     FormatError,
     capture::Reader,
     context::Context,
-    error::list,
     limits::{INFLATION_FREE_BYTES, MAX_ARRAY_BYTES, MAX_ID_BYTES, MAX_INFLATION},
 };
 
@@ -47,9 +46,19 @@ impl Array {
         self.imaginary.is_some() || self.values.element.kind == Kind::Complex
     }
 
-    fn check_size(&self) -> Result<(), FormatError> {
+    /// The axes of an array that can be CSI: the user's, or else those `declared` by its file, or else inferred.
+    fn axes(&self, declared: Option<Axes>, context: &mut Context) -> Result<Axes, FormatError> {
         let Plane { region, element, .. } = &self.values;
-        check_inflation(self.count().saturating_mul(element.bytes as u64), region)
+        if !element.is_number() {
+            return Err(FormatError::NotCsi("the array holds text, not numbers".into()));
+        }
+        check_inflation(self.count().saturating_mul(element.bytes as u64), region)?;
+        let axes = match context.options.axes.clone().or(declared) {
+            Some(axes) => axes,
+            None => Axes::infer(&self.shape, self.is_complex(), &mut context.report)?,
+        };
+        axes.check(&self.shape, self.is_complex())?;
+        Ok(axes)
     }
 
     /// Reads a list with one entry for each frame or subcarrier.
@@ -98,66 +107,8 @@ impl Column {
     }
 }
 
-/// A container's arrays by name. An array that cannot be read matters only if it is wanted.
-pub(crate) type Variables = BTreeMap<String, Result<Array, FormatError>>;
-
-/// The name of the array that holds the CSI.
-pub(crate) fn choose(variables: &Variables, context: &Context) -> Result<String, FormatError> {
-    let names = list(&variables.keys().collect::<Vec<_>>());
-    if let Some(wanted) = &context.options.variable {
-        let missing = || FormatError::BadOption(format!("there is no variable {wanted:?}; the file has: {names}"));
-        return variables.contains_key(wanted).then(|| wanted.clone()).ok_or_else(missing);
-    }
-    if let Some(name) = variables.keys().rfind(|name| name.eq_ignore_ascii_case("csi")) {
-        return Ok(name.clone());
-    }
-    let readable = variables.iter().filter_map(|(name, array)| Some((name, array.as_ref().ok()?)));
-    let matrices = readable.filter(|(_, array)| {
-        let long_axes = array.shape.iter().filter(|&&length| length > 1).count();
-        array.values.element.is_number() && (long_axes > 1 || (long_axes == 1 && array.is_complex()))
-    });
-    let (complex, real): (Vec<_>, Vec<_>) = matrices.partition(|(_, array)| array.is_complex());
-    let mut choices: Vec<String> =
-        (if complex.is_empty() { real } else { complex }).into_iter().map(|(name, _)| name.clone()).collect();
-    match choices.len() {
-        // Let a lone unreadable array say what is wrong with it.
-        0 if variables.len() == 1 && variables.values().all(Result::is_err) => Ok(names),
-        0 => Err(FormatError::NotCsi(format!("it has no numeric array of two or more axes among: {names}"))),
-        1 => Ok(choices.remove(0)),
-        _ => Err(FormatError::AmbiguousVariable { choices }),
-    }
-}
-
-/// Reads the CSI among `variables`, with the exchange format's `id`, `time` and `subcarrier` where they exist.
-///
-/// With `exchange_order`, an array named `csi` has the exchange format's axes.
-pub(crate) fn open_variables(
-    mut variables: Variables,
-    exchange_order: bool,
-    context: &mut Context,
-) -> Result<Box<dyn Reader>, FormatError> {
-    let name = choose(&variables, context)?;
-    let csi = variables.remove(&name).expect("the name was chosen among the variables")?;
-    let mut companion = |name: &str| variables.remove(name).transpose();
-    let companions = Companions {
-        id: companion("id")?,
-        time: companion("time")?,
-        subcarrier: companion("subcarrier")?,
-        nexmon: name == "csi_buff",
-    };
-    let shape = &csi.shape;
-    let exchange = Axes::exchange(shape.len());
-    // Other people's arrays are named `csi` too, and a few antennas before many subcarriers gives them away.
-    let foreign = companions.subcarrier.is_none()
-        && exchange.length(Axis::Subcarrier, shape) <= 4
-        && shape.iter().skip(2).any(|&length| length >= 30);
-    let declared = exchange_order && name == "csi" && (2..=4).contains(&shape.len()) && !foreign;
-    let declared = declared || (companions.nexmon && shape.len() == 2);
-    open_array(csi, declared.then_some(exchange), companions, context)
-}
-
 #[derive(Default)]
-pub(crate) struct Companions {
+struct Companions {
     id: Option<Array>,
     time: Option<Array>,
     subcarrier: Option<Array>,
@@ -165,20 +116,8 @@ pub(crate) struct Companions {
     nexmon: bool,
 }
 
-pub(crate) fn open_array(
-    csi: Array,
-    declared: Option<Axes>,
-    companions: Companions,
-    context: &mut Context,
-) -> Result<Box<dyn Reader>, FormatError> {
-    if !csi.values.element.is_number() {
-        return Err(FormatError::NotCsi("the array holds text, not numbers".into()));
-    }
-    csi.check_size()?;
-    let axes = match context.options.axes.clone().or(declared) {
-        Some(axes) => axes,
-        None => Axes::infer(&csi.shape, csi.is_complex(), &mut context.report)?,
-    };
-    axes.check(&csi.shape, csi.is_complex())?;
-    Ok(Box::new(frames::ArrayReader::new(&csi, &axes, &companions, context)?))
+/// Reads an array that stands alone.
+pub(crate) fn open_array(csi: &Array, context: &mut Context) -> Result<Box<dyn Reader>, FormatError> {
+    let axes = csi.axes(None, context)?;
+    Ok(Box::new(frames::ArrayReader::new(csi, &axes, &Companions::default(), context)?))
 }

@@ -6,9 +6,10 @@ use super::matrix::{Class, Elements, Matrix, damaged};
 use crate::{
     Axes, Axis, FormatError,
     capture::Reader,
-    clock::WrappingClock,
+    clock::{WrappingClock, stated_time_s},
     context::{AMPLITUDES_ONLY, CUT_OFF, Context, NO_INDICES},
     intel,
+    limits::MAX_ID_BYTES,
     tones::{SPACING_HZ, TonePlan},
 };
 
@@ -17,6 +18,8 @@ use crate::{
 struct Entry {
     shape: Vec<u64>,
     values: Vec<Complex32>,
+    id: String,
+    time: Option<f64>,
     clock_us: Option<u32>,
     intel_rate: Option<u16>,
     from_intel: bool,
@@ -62,16 +65,23 @@ impl CellReader {
     ) -> Result<u64, FormatError> {
         for name in names {
             let field = self.elements.matrix(at)?;
-            let mut scalar = || -> Result<Option<u64>, FormatError> {
+            let mut scalar = || -> Result<Option<f64>, FormatError> {
                 if field.class != Class::Numeric || field.count() != 1 {
                     return Ok(None);
                 }
-                Ok(self.elements.numbers(field.contents, 1)?.0.first().map(|&number| number as u64))
+                Ok(self.elements.numbers(field.contents, 1)?.0.first().copied())
             };
-            match name.as_str() {
-                "csi" | "CSI" => self.read_values(&field, entry, context)?,
-                "timestamp_low" | "timestamp" => entry.clock_us = scalar()?.map(|counter| counter as u32),
-                "rate" => entry.intel_rate = scalar()?.map(|flags| flags as u16),
+            match name.to_ascii_lowercase().as_str() {
+                "csi" => self.read_values(&field, entry, context)?,
+                "id" if field.class == Class::Text => {
+                    FormatError::check_limit("the length of an id", field.count(), MAX_ID_BYTES as u64)?;
+                    let points = self.elements.characters(field.contents, field.count())?;
+                    entry.id = points.into_iter().filter_map(char::from_u32).collect();
+                }
+                "id" => entry.id = scalar()?.map(|number| number.to_string()).unwrap_or_default(),
+                "time" => entry.time = scalar()?,
+                "timestamp_low" | "timestamp" => entry.clock_us = scalar()?.map(|counter| counter as u64 as u32),
+                "rate" => entry.intel_rate = scalar()?.map(|flags| flags as u64 as u16),
                 "bfee_count" => entry.from_intel = true,
                 "num_tones" => entry.from_atheros = true,
                 _ => {}
@@ -155,14 +165,15 @@ impl Reader for CellReader {
                 |place: usize| place % count * steps[0] + place / count % rx * steps[1] + place / count / rx * steps[2];
             let values = (0..entry.values.len()).map(|place| entry.values[stored(place)]).collect();
             // Only these two tools are known to count microseconds.
-            let time_s = match entry.clock_us.filter(|_| entry.from_intel || entry.from_atheros) {
-                Some(counter_us) => self.clock.seconds(counter_us),
-                None => {
+            let time_s = match (entry.clock_us.filter(|_| entry.from_intel || entry.from_atheros), entry.time) {
+                (Some(counter_us), _) => self.clock.seconds(counter_us),
+                (None, Some(time)) => stated_time_s(time, &mut context.report),
+                (None, None) => {
                     context.report.note_assumed_rate();
                     (self.taken - 1) as f64 / ASSUMED_FRAME_RATE_HZ
                 }
             };
-            return Ok(Some(context.frame(time_s, None, layout, values)));
+            return Ok(Some(Frame::new(time_s, context.text_id(&entry.id), layout, values)));
         }
         Ok(None)
     }

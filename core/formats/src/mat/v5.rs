@@ -40,12 +40,12 @@ pub(super) fn open(file: &Region, endian: Endian, context: &mut Context) -> Resu
             let mut next = matrix.contents;
             for name in &matrix.fields {
                 let field = elements.matrix(next)?;
-                variables.insert(format!("{}.{name}", matrix.name), variable(&mut elements, &field));
+                variables.insert(format!("{}.{name}", matrix.name), variable(&mut elements, &field, name));
                 next = field.end;
             }
         } else if !matrix.name.is_empty() {
-            variables.insert(matrix.name.clone(), variable(&mut elements, &matrix));
-            if matches!(matrix.class, Class::Cell | Class::Struct) && matrix.name != "id" {
+            variables.insert(matrix.name.clone(), variable(&mut elements, &matrix, &matrix.name));
+            if matches!(matrix.class, Class::Cell | Class::Struct) && !matrix.name.eq_ignore_ascii_case("id") {
                 lists.insert(matrix.name.clone(), (region, matrix));
             }
         }
@@ -67,10 +67,10 @@ pub(super) fn open(file: &Region, endian: Endian, context: &mut Context) -> Resu
     }
 }
 
-fn variable(elements: &mut Elements, matrix: &Matrix) -> Result<Array, FormatError> {
+fn variable(elements: &mut Elements, matrix: &Matrix, name: &str) -> Result<Array, FormatError> {
     match matrix.class {
         Class::Numeric => elements.array(matrix),
-        Class::Text | Class::Cell if matrix.name == "id" => ids(elements, matrix),
+        Class::Text | Class::Cell if name.eq_ignore_ascii_case("id") => ids(elements, matrix),
         _ => Err(FormatError::Unsupported("the variable is not numeric; convert it with double() or char()".into())),
     }
 }

@@ -1,14 +1,17 @@
-//! What each column of a table holds, from its header or, without one, from its first row.
+//! What each column of a table holds, from its header.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use tlpha_csi::Layout;
 
-use super::cell;
-use crate::{FormatError, Report, context::NO_INDICES, error::list};
+use crate::{
+    FormatError, Report,
+    context::NO_INDICES,
+    error::{MOST_NAMES_NOTED, list},
+};
 
 /// A narrower table of plain numbers is not taken for CSI.
-const FEWEST_PLAIN_COLUMNS: usize = 4;
+pub(super) const FEWEST_PLAIN_COLUMNS: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Part {
@@ -45,19 +48,20 @@ pub(super) struct Columns {
     pub tx: usize,
 }
 
-/// A name such as `re_sc-28_rx0_tx1`, `amp12` or `7`.
+/// A name such as `re_sc-28_rx0_tx1`, `amp12`, `csi_0_12` or `7`.
 struct ValueName {
     part: Part,
     /// Its other words, which all value columns must share.
     family: String,
     tx: Option<i32>,
     rx: Option<i32>,
-    number: i32,
+    /// Those that belong to no antenna. There is at least one.
+    numbers: Vec<i32>,
 }
 
 impl ValueName {
     fn parse(name: &str) -> Option<Self> {
-        let (mut part, mut family, mut tx, mut rx, mut number) = (Part::Whole, String::new(), None, None, None);
+        let (mut part, mut family, mut tx, mut rx, mut numbers) = (Part::Whole, String::new(), None, None, Vec::new());
         let (mut rest, mut word) = (name, "");
         while let Some(first) = rest.chars().next() {
             let run = |belongs: fn(char) -> bool| rest.find(|character| !belongs(character)).unwrap_or(rest.len());
@@ -74,13 +78,11 @@ impl ValueName {
             } else if first.is_ascii_digit() {
                 let length = run(|character| character.is_ascii_digit());
                 let sign = if name[..name.len() - rest.len()].ends_with('-') { -1 } else { 1 };
-                let slot = match std::mem::take(&mut word) {
-                    "rx" | "ant" | "antenna" => &mut rx,
-                    "tx" | "stream" => &mut tx,
-                    _ => &mut number,
-                };
-                if slot.replace(sign * rest[..length].parse::<i32>().ok()?).is_some() {
-                    return None;
+                let number = sign * rest[..length].parse::<i32>().ok()?;
+                match std::mem::take(&mut word) {
+                    "rx" | "ant" | "antenna" if rx.is_none() => rx = Some(number),
+                    "tx" | "stream" if tx.is_none() => tx = Some(number),
+                    _ => numbers.push(number),
                 }
                 length
             } else {
@@ -88,7 +90,7 @@ impl ValueName {
             };
             rest = &rest[length..];
         }
-        Some(Self { part, family, tx, rx, number: number? })
+        (!numbers.is_empty()).then_some(Self { part, family, tx, rx, numbers })
     }
 }
 
@@ -102,7 +104,25 @@ pub(super) fn is_numbering(cells: &[&str]) -> bool {
     })
 }
 
-fn ambiguous(problem: String) -> FormatError {
+/// The number that orders each name among its antenna's subcarriers, and whether those are the subcarriers' indices.
+fn subcarrier_numbers(names: &[(ValueName, usize)], report: &mut Report) -> (Vec<i32>, bool) {
+    if names.iter().any(|(name, _)| name.numbers.len() > 1) {
+        report.note("the values' names hold several numbers, so their order is kept; mark antennas as in sc3_rx0_tx0");
+        let mut seen = BTreeMap::new();
+        let numbers = names.iter().zip(0..).map(|((name, _), place)| *seen.entry(&name.numbers).or_insert(place));
+        return (numbers.collect(), false);
+    }
+    let mut numbers: Vec<i32> = names.iter().map(|(name, _)| name.numbers[0]).collect();
+    // In `sc-1, sc-2`, with nothing but falling numbers, the dash is no minus sign.
+    if numbers.iter().all(|&number| number <= 0) && numbers.first() > numbers.last() {
+        numbers.iter_mut().for_each(|number| *number = -*number);
+    }
+    // Numbers from 0 or 1 upwards count columns; signed ones, and those of our own export, are indices.
+    let are_indices = numbers.iter().any(|&number| number < 0) || names[0].0.family == "scrxtx";
+    (numbers, are_indices)
+}
+
+pub(super) fn ambiguous(problem: String) -> FormatError {
     FormatError::Unsupported(format!("the table's columns are unclear: {problem}"))
 }
 
@@ -149,7 +169,8 @@ impl Columns {
         }
         unused.extend(families.iter().flatten().map(|&(_, place)| place));
         if !unused.is_empty() {
-            let names: Vec<_> = unused.iter().take(20).map(|&place| format!("{:?}", cells[place])).collect();
+            let names: Vec<_> =
+                unused.iter().take(MOST_NAMES_NOTED).map(|&place| format!("{:?}", cells[place])).collect();
             report.note(&format!("these columns are not used: {}", list(&names)));
         }
         columns.place_values(&names, cells, report)?;
@@ -162,12 +183,9 @@ impl Columns {
         cells: &[&str],
         report: &mut Report,
     ) -> Result<(), FormatError> {
-        // In `sc-1, sc-2`, with nothing but falling numbers, the dash is no minus sign.
-        let dashes =
-            names.iter().all(|(name, _)| name.number <= 0) && names[0].0.number > names[names.len() - 1].0.number;
+        let (numbers, are_indices) = subcarrier_numbers(names, report);
         let mut grid = BTreeMap::<_, BTreeMap<Part, usize>>::new();
-        for (name, place) in names {
-            let number = if dashes { -name.number } else { name.number };
+        for ((name, place), number) in names.iter().zip(numbers) {
             if grid.entry((name.tx, name.rx, number)).or_default().insert(name.part, *place).is_some() {
                 return Err(ambiguous(format!("{:?} stands twice", cells[*place])));
             }
@@ -187,52 +205,16 @@ impl Columns {
                 _ => return Err(ambiguous(format!("{:?} lacks its other part", cells[parts[0].1]))),
             });
         }
-        // Numbers from 0 or 1 upwards count columns; signed ones, and those of our own export, are indices.
-        if numbers.first().is_some_and(|&lowest| lowest < 0) || names[0].0.family == "scrxtx" {
+        if are_indices {
             self.subcarriers = numbers.into_iter().map(|number| number.try_into().unwrap_or(i16::MAX)).collect();
             return Ok(());
         }
         self.centre(numbers.len(), report)
     }
 
-    fn centre(&mut self, count: usize, report: &mut Report) -> Result<(), FormatError> {
+    pub fn centre(&mut self, count: usize, report: &mut Report) -> Result<(), FormatError> {
         report.note(NO_INDICES);
         self.subcarriers = Layout::centred(count, None, 1, 1)?.subcarriers().to_vec();
         Ok(())
-    }
-
-    /// For a table with no header. Gives nothing unless the row is numbers, with at most a date and an id.
-    pub fn from_values(cells: &[&str], decimal_comma: bool, report: &mut Report) -> Result<Option<Self>, FormatError> {
-        let mut columns = Self { count: cells.len(), rx: 1, tx: 1, ..Self::default() };
-        let (mut real, mut complex) = (Vec::new(), Vec::new());
-        for (place, text) in cells.iter().enumerate() {
-            match cell::complex(text, decimal_comma) {
-                Some((_, true)) => complex.push(place),
-                Some(_) => real.push(place),
-                None if columns.time.is_none() && cell::date_time_s(text).is_some() => {
-                    columns.time = Some((place, 1.0))
-                }
-                None if columns.id.is_none() => columns.id = Some(place),
-                None => return Ok(None),
-            }
-        }
-        if complex.len() + real.iter().filter(|&&place| !cells[place].is_empty()).count() < FEWEST_PLAIN_COLUMNS {
-            return Ok(None);
-        }
-        let mut places = [real, complex].concat();
-        places.sort_unstable();
-        // A separator may end every row, and a spreadsheet may start with an empty column.
-        while places.pop_if(|&mut place| cells[place].is_empty()).is_some() {}
-        columns.values = places.into_iter().skip_while(|&place| cells[place].is_empty()).map(Value::Whole).collect();
-        report.note(&format!(
-            "the table has no header, so its {} columns of numbers are taken as subcarriers",
-            columns.values.len()
-        ));
-        if let Some(place) = columns.id {
-            columns.id_is_guessed = true;
-            report.note(&format!("column {} holds text, so it is taken as the id", place + 1));
-        }
-        columns.centre(columns.values.len(), report)?;
-        Ok(Some(columns))
     }
 }

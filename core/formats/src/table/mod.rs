@@ -2,6 +2,7 @@
 
 mod cell;
 mod columns;
+mod headerless;
 pub(crate) mod write;
 
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use self::columns::{Columns, Value};
 use crate::{
     FormatError,
     capture::Reader,
+    clock::stated_time_s,
     context::{AMPLITUDES_ONLY, Context},
     input::Input,
     limits::{MAX_ID_BYTES, MAX_LINE_BYTES},
@@ -19,6 +21,8 @@ use crate::{
 
 /// How many lines of titles and comments may come before the table.
 const MAX_TITLE_LINES: usize = 100;
+/// How much of a table without a header is looked at to tell its columns.
+const PREVIEW_BYTES: usize = 1 << 20;
 const MAX_COLUMNS: usize = 2 * Layout::MAX_VALUES + 64;
 
 /// Splits one line at a time, so that a stray quote spoils only its own row.
@@ -76,23 +80,34 @@ struct Rows {
 
 impl TableReader {
     pub fn new(mut input: Input, context: &mut Context) -> Result<Self, FormatError> {
+        // The number of cells in the line above, if that looked like a header.
+        let mut unread_header = None;
         for _ in 0..MAX_TITLE_LINES {
             let Some(line) = input.line()? else { break };
             let mut splitter = Splitter::like(line);
             let decimal_comma = splitter.decimal_comma();
-            let cells = splitter.split(line)?;
+            let cells: Vec<String> = splitter.split(line)?.into_iter().map(String::from).collect();
+            let cells: Vec<&str> = cells.iter().map(String::as_str).collect();
             let numbers = cells.iter().filter(|text| !text.is_empty() && cell::complex(text, decimal_comma).is_some());
             let is_header = 2 * numbers.count() < cells.len() || columns::is_numbering(&cells);
             let columns = match is_header {
                 true => Columns::from_header(&cells, &mut context.report)?,
-                false => Columns::from_values(&cells, decimal_comma, &mut context.report)?,
+                false => headerless::columns(&cells, input.peek(PREVIEW_BYTES)?, &mut splitter, &mut context.report)?,
             };
             let Some(columns) = columns else {
-                if cells.iter().any(|cell| !cell.is_empty()) {
+                let filled = cells.iter().filter(|cell| !cell.is_empty()).count();
+                if filled > 0 {
                     context.report.skip("line above the table");
+                    unread_header = (is_header && 2 * filled > cells.len()).then_some(cells.len());
                 }
                 continue;
             };
+            if !is_header && unread_header == Some(cells.len()) {
+                return Err(columns::ambiguous(
+                    "its header names no run of values, such as sc0, sc1 or re0, im0; each row must be one frame"
+                        .into(),
+                ));
+            }
             if columns.time.is_none() {
                 context.report.note_assumed_rate();
             }
@@ -150,7 +165,8 @@ impl Rows {
         let time_s = match time {
             Some((place, unit_s)) => {
                 let text = cells[place];
-                let seconds = cell::real(text, self.decimal_comma).map(|time| time * unit_s);
+                let seconds =
+                    cell::real(text, self.decimal_comma).map(|time| stated_time_s(time * unit_s, &mut context.report));
                 seconds.or_else(|| cell::date_time_s(text)).ok_or_else(|| {
                     let fix = "write seconds, or a date and time as 2024-05-01 12:00:00.25";
                     FormatError::Unsupported(format!("the time of frame {row}, {text:?}, cannot be read; {fix}"))
