@@ -68,7 +68,7 @@ impl Datatype {
         datatype!("cu8", u8, from_le_bytes, to_le_bytes, 128.0, 128.0),
     ];
 
-    pub fn sample_bytes(&self) -> usize {
+    pub(crate) fn sample_bytes(&self) -> usize {
         self.sample_bytes
     }
 

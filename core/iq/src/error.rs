@@ -14,11 +14,13 @@ pub enum IqError {
     CaptureOrder,
     #[error("the {what} is {bytes} bytes long, which is over the limit of {limit}")]
     TooLong { what: &'static str, bytes: u64, limit: u64 },
+    #[error("it is not a plain tar archive, or is damaged: unpack it, and open its .sigmf-meta file")]
+    Archive,
     #[error("the archive holds {0} SigMF recordings: unpack it, and open one .sigmf-meta file")]
     RecordingCount(usize),
     #[error("the archive lacks the dataset {0}")]
     MissingDataset(String),
-    #[error("the recording does not say its sample rate: give it")]
+    #[error("the recording does not say its sample rate: add core:sample_rate to its metadata")]
     MissingSampleRate,
     #[error(
         "the recording's {} MS/s is too narrow for a signal of {} MS/s: record at least that fast, \

@@ -1,7 +1,7 @@
 //! SigMF 1.2 metadata, and the archives that hold it with its dataset.
 
 use std::{
-    io::{Read, Seek, SeekFrom, Take},
+    io::{ErrorKind, Read, Seek, SeekFrom, Take},
     path::{Path, PathBuf},
 };
 
@@ -130,8 +130,14 @@ impl<R: Read + Seek> IqReader<Take<R>> {
         let mut archive = tar::Archive::new(source);
         let (mut recordings, mut last, mut others) = (0, None, Vec::new());
         for entry in archive.entries_with_seek()? {
-            let entry = entry?;
+            // The tar crate gives its own findings this kind, and quotes the file's raw bytes in them.
+            let entry = entry
+                .map_err(|error| if error.kind() == ErrorKind::Other { IqError::Archive } else { error.into() })?;
             let path = PathBuf::from(String::from_utf8_lossy(&entry.path_bytes()).as_ref());
+            // The tar of macOS stores each file's attributes under its name with this prefix.
+            if path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"._")) {
+                continue;
+            }
             if path.extension().is_some_and(|extension| extension == "sigmf-meta") {
                 recordings += 1;
                 last = Some((path, SigmfMetadata::read(entry)?));

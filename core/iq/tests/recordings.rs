@@ -110,6 +110,8 @@ fn opens_an_archive_whose_dataset_comes_first() {
     };
     let files = [("r/r.sigmf-data", &[192, 64][..]), ("r/r.sigmf-meta", text.as_bytes())];
     assert_eq!(read_all(archive(&files).unwrap()).0, [[Complex32::new(0.5, -0.5)]]);
+    assert!(archive(&[("r/._r.sigmf-meta", &[0, 5, 22, 7]), files[0], files[1]]).is_ok());
+    assert!(matches!(IqReader::sigmf_archive(Cursor::new([0x8B; 2000])), Err(IqError::Archive)));
     assert!(matches!(archive(&files[1..]), Err(IqError::MissingDataset(_))));
     assert!(matches!(archive(&files[..1]), Err(IqError::RecordingCount(0))));
 }
