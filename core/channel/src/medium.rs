@@ -19,6 +19,11 @@ pub trait Medium: Send {
     /// The transmitter with this number. It depends on the number and the seed alone.
     fn transmitter(&self, number: u32) -> Box<dyn Link>;
 
+    /// How many faders each transmitter holds.
+    fn fading_taps(&self) -> usize {
+        0
+    }
+
     /// What noise of unit power adds to an estimate.
     fn noise(&self, random: &mut Generator) -> Vec<Complex32> {
         (0..self.layout().values_per_frame()).map(|_| complex_normal(random)).collect()

@@ -42,6 +42,10 @@ impl Medium for RayleighMedium {
         SUBCARRIERS
     }
 
+    fn fading_taps(&self) -> usize {
+        self.layout.chains() * TAPS
+    }
+
     fn transmitter(&self, number: u32) -> Box<dyn Link> {
         let random = &mut generator(self.seed, Purpose::Link, number);
         let powers: [f32; TAPS] = std::array::from_fn(|tap| (-0.5 * tap as f32).exp());
@@ -50,7 +54,7 @@ impl Medium for RayleighMedium {
             tap_interval_s: 0.5e-9 * self.settings.delay_spread_ns,
             distance_m: self.settings.distance_m,
             amplitudes: powers.map(|power| (power / powers.iter().sum::<f32>()).sqrt()),
-            faders: (0..self.layout.chains() * TAPS).map(|_| Fader::new(self.settings.doppler_hz, random)).collect(),
+            faders: (0..self.fading_taps()).map(|_| Fader::new(self.settings.doppler_hz, random)).collect(),
         })
     }
 }

@@ -19,6 +19,9 @@ use crate::{
     tapped_delay_line::PaperMedium,
 };
 
+/// Each takes a kilobyte.
+const MOST_FADING_TAPS: f64 = 1e6;
+
 #[derive(Debug, thiserror::Error)]
 pub enum SimulationError {
     #[error(transparent)]
@@ -58,6 +61,7 @@ impl Simulation {
             World::Rayleigh(fading) => Box::new(RayleighMedium::new(scenario, fading)?),
             World::Room(room) => Box::new(RoomMedium::new(scenario, room)?),
         };
+        check_size(&*medium, scenario.devices)?;
         let layout = medium.layout();
         let inner = without_ends(layout.subcarriers()).to_vec();
         let mut simulation = Self {
@@ -94,7 +98,7 @@ impl Simulation {
 
     /// Devices are named `node-1`, `node-2` and so on.
     pub fn add_device(&mut self) -> Result<DeviceId, SimulationError> {
-        check_range("the number of devices", self.nodes.len() as u32 + 1, 1.0, Scenario::MAX_DEVICES.into())?;
+        check_size(&*self.medium, self.nodes.len() as u32 + 1)?;
         let (seed, number) = (self.scenario.seed, self.next_transmitter());
         let id = DeviceId::from(format!("node-{}", self.nodes.len() + 1).as_str());
         let key = Key(generator(seed, Purpose::Key, number).random());
@@ -205,6 +209,12 @@ impl Simulation {
         self.transmitters += 1;
         self.transmitters - 1
     }
+}
+
+fn check_size(medium: &dyn Medium, devices: u32) -> Result<(), OutOfRange> {
+    check_range("the number of devices", devices, 1.0, Scenario::MAX_DEVICES.into())?;
+    let taps = f64::from(devices) * medium.fading_taps() as f64;
+    check_range("devices x antenna pairs x fading taps", taps, 0.0, MOST_FADING_TAPS)
 }
 
 fn without_ends<T>(values: &[T]) -> &[T] {

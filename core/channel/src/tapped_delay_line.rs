@@ -46,13 +46,17 @@ impl Medium for PaperMedium {
         SUBCARRIERS
     }
 
+    fn fading_taps(&self) -> usize {
+        self.layout.chains() * PATHS
+    }
+
     fn transmitter(&self, number: u32) -> Box<dyn Link> {
         let random = &mut generator(self.seed, Purpose::Link, number);
         Box::new(PaperLink {
             // The paper's 40 nodes end at 42 samples, the most that its pilots resolve. Further nodes start over.
             delays: [0, 2, 4, 8, 3 + number as usize % 40],
             amplitudes: self.amplitudes,
-            faders: (0..self.layout.chains() * PATHS).map(|_| Fader::new(self.doppler_hz, random)).collect(),
+            faders: (0..self.fading_taps()).map(|_| Fader::new(self.doppler_hz, random)).collect(),
         })
     }
 

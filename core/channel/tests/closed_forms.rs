@@ -138,3 +138,11 @@ fn every_attack_sends_usable_frames_in_time_order_and_repeats_by_seed() {
         assert_ne!(heard, attacked(&Scenario { seed: 1, ..scenario }, kind, 20));
     }
 }
+
+#[test]
+fn a_world_too_large_for_memory_is_refused() {
+    for preset in [Scenario::conv_lstm(), Scenario::tl_pha()] {
+        let refusal = Simulation::new(&Scenario { devices: 10_000, antennas: 32, ..preset }).err().unwrap();
+        assert!(refusal.to_string().contains("fading taps"), "{refusal}");
+    }
+}
