@@ -6,8 +6,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-use serde::{Deserialize, Serialize};
-
 use crate::{
     RadioSettings, UhdError,
     ffi::{Channel, Device, Direction, Stream},
@@ -23,7 +21,7 @@ const FREQUENCY_TOLERANCE_HZ: f64 = 1e3;
 const LO_OFFSET: f64 = 0.55;
 
 /// What the radio really does, as read back from it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tuning {
     /// Such as `B210`.
     pub model: String,

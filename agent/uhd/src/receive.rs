@@ -3,7 +3,6 @@
 use std::time::{Duration, Instant};
 
 use num_complex::Complex32;
-use serde::{Deserialize, Serialize};
 
 use crate::{
     RadioSettings, Tuning, UhdError,
@@ -23,7 +22,7 @@ const STALL: Duration = Duration::from_secs(1);
 const MAX_FRUITLESS_RESTARTS: u32 = 4;
 
 /// Counts since the radio was opened.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct RadioHealth {
     /// Handed out, per channel.
     pub samples: u64,

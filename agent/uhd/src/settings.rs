@@ -2,15 +2,12 @@
 
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
-
 use crate::UhdError;
 
 const MAX_CHANNELS: usize = 32;
 
 /// Parses from text such as `freq=2.437e9,gain=40,channels=2,type=b200`. The keys are named at each field.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct RadioSettings {
     /// UHD's device arguments: every key that is not one of ours, such as `serial`, `addr0` or `master_clock_rate`.
     pub args: String,

@@ -3,7 +3,6 @@
 use std::{thread, time::Duration};
 
 use num_complex::Complex32;
-use serde::{Deserialize, Serialize};
 
 use crate::{
     RadioSettings, Tuning, UhdError,
@@ -21,7 +20,7 @@ const TIMEOUT_S: f64 = 1.0;
 const LONGEST_INTERVAL_S: f64 = 86_400.0;
 
 /// Counts since the radio was opened. A radio may report one bad burst once per channel or packet.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct TransmitHealth {
     /// Handed to the radio.
     pub bursts: u64,

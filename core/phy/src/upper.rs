@@ -45,11 +45,6 @@ impl Verifier {
         self.devices.insert(id, (key, last_counter));
     }
 
-    /// Each device's last verified counter, to be saved and given back to `insert` after a restart.
-    pub fn last_counters(&self) -> impl Iterator<Item = (&DeviceId, u64)> {
-        self.devices.iter().filter_map(|(id, (_, last_counter))| Some((id, (*last_counter)?)))
-    }
-
     /// `Verified` or `Failed`. The counter advances only after the tag verifies, so a forger cannot push it.
     pub fn check(&mut self, id: &DeviceId, credential: &Credential) -> UpperLayer {
         let Some((key, last_counter)) = self.devices.get_mut(id) else { return UpperLayer::Failed };
@@ -78,6 +73,5 @@ mod tests {
         assert_eq!(verifier.check(&other, &key.sign(&other, 6)), UpperLayer::Failed);
         assert_eq!(verifier.check(&id, &Key([2; KEY_BYTES]).sign(&id, 900)), UpperLayer::Failed);
         assert_eq!(verifier.check(&id, &key.sign(&id, 6)), UpperLayer::Verified);
-        assert_eq!(verifier.last_counters().collect::<Vec<_>>(), [(&id, 6)]);
     }
 }

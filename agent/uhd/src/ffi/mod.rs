@@ -12,7 +12,6 @@ use std::{
 use api::{Api, Free, Handle, LastError, Status};
 pub use api::{Direction, LIBRARY_VARIABLE};
 pub use device::{Channel, Device, find_radios};
-use serde::Serialize;
 pub use stream::{Fault, Stream, TransmitEvent};
 
 use crate::UhdError;
@@ -118,7 +117,7 @@ fn read_strings(api: &Api, fill: impl FnOnce(*mut Handle) -> Result<(), UhdError
     Ok((0..count).map(item).collect())
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct LibraryInfo {
     /// The name or path that it was loaded by.
     pub name: String,
