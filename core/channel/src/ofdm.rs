@@ -1,17 +1,14 @@
 //! The TL-PHA paper's OFDM link: QPSK, a pilot on every third subcarrier, least-squares estimation.
 
-use std::{
-    f32::consts::FRAC_1_SQRT_2,
-    f64::consts::TAU,
-    sync::{Arc, LazyLock},
-};
+use std::{f32::consts::FRAC_1_SQRT_2, f64::consts::TAU, sync::LazyLock};
 
+use num_complex::Complex64;
 use rand::RngExt;
-use rustfft::{Fft, FftPlanner, num_complex::Complex64};
 use tlpha_csi::{
     Complex32,
     random::{Generator, complex_normal, generator},
 };
+use tlpha_fft::Fft;
 
 pub const SUBCARRIERS: usize = 128;
 pub const SAMPLE_INTERVAL_S: f64 = 1e-6;
@@ -22,8 +19,8 @@ const PILOTS: usize = SUBCARRIERS.div_ceil(PILOT_INTERVAL);
 pub static OFDM: LazyLock<Ofdm> = LazyLock::new(Ofdm::new);
 
 pub struct Ofdm {
-    to_time: Arc<dyn Fft<f32>>,
-    to_frequency: Arc<dyn Fft<f32>>,
+    to_time: Fft,
+    to_frequency: Fft,
     pilots: Vec<Complex32>,
     /// `[pilot][subcarrier]`: each pilot's share in every subcarrier, lowest first.
     interpolation: Vec<[Complex32; SUBCARRIERS]>,
@@ -31,11 +28,10 @@ pub struct Ofdm {
 
 impl Ofdm {
     fn new() -> Self {
-        let mut planner = FftPlanner::new();
         let random = &mut generator(0, 0);
         Self {
-            to_time: planner.plan_fft_inverse(SUBCARRIERS),
-            to_frequency: planner.plan_fft_forward(SUBCARRIERS),
+            to_time: tlpha_fft::inverse(SUBCARRIERS),
+            to_frequency: tlpha_fft::forward(SUBCARRIERS),
             pilots: (0..PILOTS).map(|_| qpsk(random)).collect(),
             interpolation: (0..PILOTS).map(interpolation_weights).collect(),
         }

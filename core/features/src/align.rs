@@ -1,9 +1,10 @@
 //! Removes the gain, timing offset and phase that a radio adds to each chain of each frame.
 
-use std::{f64::consts::TAU, sync::Arc};
+use std::f64::consts::TAU;
 
-use rustfft::{Fft, FftPlanner, num_complex::Complex64};
+use num_complex::Complex64;
 use tlpha_csi::{Complex32, Layout};
+use tlpha_fft::Fft;
 
 /// Delay bins per 1/bandwidth: enough for a parabola to place the peak within a hundredth of that.
 const OVERSAMPLING: usize = 4;
@@ -16,7 +17,7 @@ const OVERSAMPLING: usize = 4;
 pub struct Aligner {
     /// Each subcarrier's distance from the lowest.
     offsets: Vec<usize>,
-    to_delay: Arc<dyn Fft<f32>>,
+    to_delay: Fft,
     delays: Vec<Complex32>,
     scratch: Vec<Complex32>,
 }
@@ -26,7 +27,7 @@ impl Aligner {
         let lowest = layout.subcarriers()[0];
         let offsets: Vec<usize> = layout.subcarriers().iter().map(|index| index.abs_diff(lowest).into()).collect();
         let bins = ((offsets[offsets.len() - 1] + 1) * OVERSAMPLING).next_power_of_two();
-        let to_delay = FftPlanner::new().plan_fft_inverse(bins);
+        let to_delay = tlpha_fft::inverse(bins);
         let scratch = vec![Complex32::ZERO; to_delay.get_inplace_scratch_len()];
         Self { offsets, to_delay, delays: vec![Complex32::ZERO; bins], scratch }
     }

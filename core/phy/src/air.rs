@@ -5,7 +5,6 @@
 
 use std::f64::consts::TAU;
 
-use rustfft::FftPlanner;
 use tlpha_csi::{
     Complex32, Frame,
     random::{self, Generator},
@@ -104,17 +103,17 @@ impl Link {
         let frequency_hz = |bin: usize| (((bin + size / 2) % size) as f64 / size as f64 - 0.5) * sample_rate_hz;
         let responses = self.responses(&(0..size).map(frequency_hz).collect::<Vec<_>>());
 
-        let mut planner = FftPlanner::new();
+        let (forward, inverse) = (tlpha_fft::forward(size), tlpha_fft::inverse(size));
         let mut heard = vec![Complex32::ZERO; rx * size];
         for (samples, responses) in burst.iter().zip(responses.chunks(rx * size)) {
             let mut spectrum = vec![Complex32::ZERO; size];
             spectrum[MARGIN_SAMPLES..][..samples.len()].copy_from_slice(samples);
-            planner.plan_fft_forward(size).process(&mut spectrum);
+            forward.process(&mut spectrum);
             for ((heard, response), sent) in heard.iter_mut().zip(responses).zip(spectrum.iter().cycle()) {
                 *heard += response * sent / size as f32;
             }
         }
-        planner.plan_fft_inverse(size).process(&mut heard);
+        inverse.process(&mut heard);
 
         let cycles_per_sample = carrier_hz * offset_ppm * 1e-6 / sample_rate_hz;
         let mut clock = self.clock.clone();

@@ -1,9 +1,8 @@
 //! Brings the chains of any layout onto one small, evenly spaced grid of frequencies.
 
-use std::sync::Arc;
-
-use rustfft::{Fft, FftPlanner, num_complex::Complex64};
+use num_complex::Complex64;
 use tlpha_csi::{Complex32, Layout};
+use tlpha_fft::Fft;
 
 /// More subcarriers are averaged into this many cells, which still resolves 64 paths.
 pub const MAX_CELLS: usize = 64;
@@ -24,7 +23,7 @@ pub struct Grid {
     cell_weights: Vec<f64>,
     /// The cells that hold a subcarrier.
     pub occupied: Vec<usize>,
-    pub to_delay: Arc<dyn Fft<f32>>,
+    pub to_delay: Fft,
 }
 
 impl Grid {
@@ -46,7 +45,7 @@ impl Grid {
             cell_width,
             cell_weights: counts.iter().map(|count| count.max(1.0).sqrt().recip()).collect(),
             occupied: (0..counts.len()).filter(|&cell| counts[cell] > 0.0).collect(),
-            to_delay: FftPlanner::new().plan_fft_inverse((OVERSAMPLING * counts.len()).next_power_of_two()),
+            to_delay: tlpha_fft::inverse((OVERSAMPLING * counts.len()).next_power_of_two()),
         }
     }
 

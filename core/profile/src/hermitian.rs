@@ -3,7 +3,7 @@
 use std::f32::consts::{PI, TAU};
 
 use nalgebra::DMatrix;
-use rustfft::num_complex::Complex64;
+use num_complex::Complex64;
 use serde::{Deserialize, Serialize};
 use tlpha_csi::Complex32;
 

@@ -2,10 +2,8 @@
 //!
 //! A spectrum here is as wide as the FFT and ascends in frequency: its *slot* for subcarrier k is k + size / 2.
 
-use std::sync::Arc;
-
-use rustfft::{Fft, FftPlanner};
 use tlpha_csi::Complex32;
+use tlpha_fft::Fft;
 
 use super::{TRANSMIT_RMS, denoise::DelayBasis};
 
@@ -15,8 +13,8 @@ pub struct Grid {
     pub used_slots: Vec<usize>,
     pub data_slots: Vec<usize>,
     pub pilot_slots: Vec<usize>,
-    pub forward: Arc<dyn Fft<f32>>,
-    inverse: Arc<dyn Fft<f32>>,
+    pub forward: Fft,
+    inverse: Fft,
     pub delay_basis: DelayBasis,
 }
 
@@ -26,13 +24,12 @@ impl Grid {
         let slot = |&subcarrier: &i16| (subcarrier + size as i16 / 2) as usize;
         let subcarriers: Vec<i16> = (-edge..=edge).filter(|&subcarrier| subcarrier != 0).collect();
         let used_slots: Vec<usize> = subcarriers.iter().map(slot).collect();
-        let mut planner = FftPlanner::new();
         Self {
             size,
             data_slots: subcarriers.iter().filter(|subcarrier| !pilots.contains(subcarrier)).map(slot).collect(),
             pilot_slots: pilots.iter().map(slot).collect(),
-            forward: planner.plan_fft_forward(size),
-            inverse: planner.plan_fft_inverse(size),
+            forward: tlpha_fft::forward(size),
+            inverse: tlpha_fft::inverse(size),
             delay_basis: DelayBasis::new(size, &used_slots),
             subcarriers,
             used_slots,

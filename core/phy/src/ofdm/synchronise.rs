@@ -1,9 +1,9 @@
 //! Timing and frequency from the long training field: a guard of 32 samples, then one known symbol twice.
 
-use std::{f32::consts::TAU, sync::Arc};
+use std::f32::consts::TAU;
 
-use rustfft::{Fft, FftPlanner};
 use tlpha_csi::Complex32;
+use tlpha_fft::Fft;
 
 use super::{
     detect::{LONG_FIELD, PERIOD, SHORT_TRAINING_SAMPLES, Trigger},
@@ -54,15 +54,14 @@ pub struct Synchroniser {
     /// The conjugate spectrum of the long symbol, scaled so that correlating with it keeps the power of noise.
     template: Vec<Complex32>,
     max_frequency_rad_per_sample: f32,
-    forward: Arc<dyn Fft<f32>>,
-    inverse: Arc<dyn Fft<f32>>,
+    forward: Fft,
+    inverse: Fft,
 }
 
 impl Synchroniser {
     /// Frequency offsets are searched up to `max_offset_subcarriers` either way.
     pub fn new(long_symbol: &[Complex32], max_offset_subcarriers: f32) -> Self {
-        let mut planner = FftPlanner::new();
-        let (forward, inverse) = (planner.plan_fft_forward(SEARCH_SAMPLES), planner.plan_fft_inverse(SEARCH_SAMPLES));
+        let (forward, inverse) = (tlpha_fft::forward(SEARCH_SAMPLES), tlpha_fft::inverse(SEARCH_SAMPLES));
         let scale = 1.0 / (energy(long_symbol).sqrt() * SEARCH_SAMPLES as f32);
         let mut template = long_symbol.to_vec();
         template.resize(SEARCH_SAMPLES, Complex32::ZERO);
