@@ -170,3 +170,19 @@ fn bad_settings_are_refused_by_name() {
         assert!(error.contains(cause), "{text}: {error}");
     }
 }
+
+#[test]
+fn a_spoofer_in_another_layout_does_not_count_as_caught() {
+    let frames =
+        |antennas| Simulation::new(&Scenario { devices: 1, antennas, ..Scenario::office() }).unwrap().frames(40);
+    let other = frames(1).into_iter().map(|frame| Frame { id: "other".into(), ..frame });
+    let captures = Captures { frames: frames(2).into_iter().chain(other).collect(), ..Captures::default() };
+    let evaluate = presets().into_iter().find(|preset| preset.name == "evaluate").unwrap().text;
+    let results = conduct(
+        &Recipe { changes: vec!["methods = ['threshold']".into()], captures: vec!["file".into()], ..recipe(&evaluate) },
+        &captures,
+        false,
+    );
+    assert_eq!((totals(&results, "true-positive-rate").len(), totals(&results, "false-positive-rate").len()), (0, 1));
+    assert!(results.figures().notes.iter().any(|note| note.contains("no spoofer has: node-1")));
+}

@@ -1,6 +1,9 @@
 //! Splits each device's frames by time or by file, and mixes spoofed frames into the test.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use tlpha_csi::{
     DeviceId, Frame, Layout,
@@ -122,18 +125,33 @@ impl<'a> Cast<'a> {
         Ok(cast)
     }
 
+    /// The victims that have a layout in which nobody else can send.
+    pub fn out_of_reach(&self) -> Vec<&str> {
+        let mut senders: BTreeMap<&Layout, BTreeSet<&DeviceId>> = BTreeMap::new();
+        for frame in self.spoofers.iter().flat_map(|spoofer| &spoofer.late) {
+            senders.entry(&frame.layout).or_default().insert(&frame.id);
+        }
+        let is_alone =
+            |frame: &Frame| senders.get(&*frame.layout).is_none_or(|ids| ids.iter().all(|id| **id == frame.id));
+        self.victims.iter().filter(|victim| victim.late.iter().any(is_alone)).map(|victim| victim.id.as_str()).collect()
+    }
+
     /// The test, for the victims that are `online`: up to `most` late frames of each device, after `skip` of them.
     /// A spoofed frame follows each genuine one, and the spoofers take equal turns at each victim.
+    /// It has the genuine one's layout, since any method would refuse another and be none the better for it.
     pub fn probes(&self, online: &[&Device], skip: usize, most: usize) -> Result<Vec<Probe>, EvalError> {
         let tested = |device: &'a Device| {
             let frames = device.late.get(skip..).unwrap_or_default();
             &frames[..frames.len().min(most)]
         };
+        let mut senders: BTreeMap<&Layout, BTreeMap<&DeviceId, Vec<&Frame>>> = BTreeMap::new();
+        for frame in self.spoofers.iter().flat_map(|spoofer| tested(spoofer)) {
+            senders.entry(&frame.layout).or_default().entry(&frame.id).or_default().push(frame);
+        }
         let mut placed: Vec<(f64, Probe)> = Vec::new();
         for victim in self.victims.iter().filter(|victim| online.iter().any(|device| device.id == victim.id)) {
             let frames = tested(victim);
-            let others = self.spoofers.iter().filter(|spoofer| spoofer.id != victim.id);
-            let spoofers: Vec<&[Frame]> = others.map(|spoofer| tested(spoofer)).filter(|it| !it.is_empty()).collect();
+            let mut others: BTreeMap<&Layout, Vec<&Vec<&Frame>>> = BTreeMap::new();
             for (position, frame) in frames.iter().enumerate() {
                 let progress = position as f64 / frames.len() as f64;
                 let alike = |length: usize| (position as u64 * length as u64 / frames.len() as u64) as usize;
@@ -143,9 +161,13 @@ impl<'a> Cast<'a> {
                     placed.push((progress, probe));
                 };
                 place(frame, frame.time_s);
+                let spoofers = others.entry(&frame.layout).or_insert_with(|| {
+                    let in_layout = senders.get(&*frame.layout).into_iter().flatten();
+                    in_layout.filter(|(id, _)| ***id != victim.id).map(|(_, frames)| frames).collect()
+                });
                 if let Some(spoofer) = spoofers.get(alike(spoofers.len())) {
                     let next_s = frames.get(position + 1).map_or(frame.time_s, |next| next.time_s.max(frame.time_s));
-                    place(&spoofer[alike(spoofer.len())], frame.time_s.midpoint(next_s));
+                    place(spoofer[alike(spoofer.len())], frame.time_s.midpoint(next_s));
                 }
             }
         }

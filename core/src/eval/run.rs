@@ -87,6 +87,10 @@ impl Runner<'_> {
             let names: Vec<&str> = cast.spoofers.iter().map(|device| device.id.as_str()).collect();
             let names = if names.is_empty() { "none, as there is only one device".into() } else { names.join(", ") };
             self.tell(News::Note(format!("spoofers: {names}")));
+            let alone = cast.out_of_reach().join(", ");
+            if !alone.is_empty() && !cast.spoofers.is_empty() {
+                self.tell(News::Note(format!("not spoofed in a layout that no spoofer has: {alone}")));
+            }
         }
         let mut offline_model = None;
         for (case, trial) in trials {
