@@ -1,6 +1,7 @@
 //! Opens the captures that a command names.
 
 use std::{
+    collections::BTreeMap,
     fs::{self, File},
     path::{Path, PathBuf},
 };
@@ -39,6 +40,12 @@ pub struct ReadArgs {
     /// Take each file for one device, named after the file
     #[arg(long)]
     label_by_file: bool,
+    /// Take each folder for one device, named after the folder
+    #[arg(long, conflicts_with = "label_by_file")]
+    label_by_folder: bool,
+    /// Take files of one name in different folders for one device
+    #[arg(long, conflicts_with = "label_by_folder")]
+    join_namesakes: bool,
     #[command(flatten)]
     iq: IqArgs,
 }
@@ -58,12 +65,13 @@ impl ReadArgs {
             ..ReadOptions::default()
         };
         let options = self.iq.open_options(options).map_err(|error| FormatError::BadOption(error.to_string()))?;
-        open_capture(path, &options, |part| {
+        let capture = open_capture(path, &options, |part| {
             let file = File::open(part)?;
             bar.reset();
             bar.set_length(file.metadata()?.len());
             Ok(bar.wrap_read(file))
-        })
+        })?;
+        Ok(if self.label_by_folder { capture.labelled(name_of(&folder_of(path)?).as_str().into()) } else { capture })
     }
 
     /// Streams a file's frames, and returns the spent capture for its report.
@@ -77,23 +85,35 @@ impl ReadArgs {
     }
 
     /// Streams a file's frames, and warns of whatever was skipped or assumed.
-    pub fn for_each_frame(&self, path: &Path, take: impl FnMut(Frame) -> Result<()>) -> Result<()> {
+    pub fn for_each_frame(&self, path: &Path, take: impl FnMut(Frame) -> Result<()>) -> Result<Capture> {
         let capture = self.stream(path, take)?;
         let (name, report) = (path.display(), capture.report());
         report.skipped.iter().for_each(|(reason, count)| warn(&format!("{name}: skipped {count}: {reason}")));
         report.notes.iter().for_each(|note| warn(&format!("{name}: {note}")));
-        Ok(())
+        Ok(capture)
     }
 
     pub fn read_all(&self, paths: &[PathBuf]) -> Result<Vec<Frame>> {
         let (mut frames, mut values) = (Vec::new(), 0);
+        let mut first_named = BTreeMap::new();
         for path in paths {
-            self.for_each_frame(path, |frame| {
+            let capture = self.for_each_frame(path, |frame| {
                 values += frame.values.len() as u64;
                 ensure!(values <= MOST_VALUES, "the captures hold over {MOST_VALUES} CSI values, which is the limit");
                 frames.push(frame);
                 Ok(())
             })?;
+            // a/log.dat and b/log.dat may be two senders, and under one id each would pass for the other.
+            if let Some(id) = capture.id_from_name().filter(|_| !self.join_namesakes && !self.label_by_folder) {
+                let first: &Path = first_named.entry(id.clone()).or_insert(path.as_path());
+                ensure!(
+                    folder_of(first)? == folder_of(path)?,
+                    "{} and {} would both be the device {id}; give --label-by-folder if they are two devices, or \
+                     --join-namesakes if they are one",
+                    first.display(),
+                    path.display()
+                );
+            }
         }
         Ok(frames)
     }
@@ -109,7 +129,11 @@ pub fn expand(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
         }
         let entries = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
         let mut inside: Vec<PathBuf> = entries.with_context(|| format!("cannot list {}", path.display()))?;
-        inside.retain(|file| file.is_file() && !name_of(file).starts_with('.'));
+        inside.retain(|file| !name_of(file).starts_with('.'));
+        if inside.iter().any(|entry| entry.is_dir()) {
+            warn(&format!("left out the folders within {0}; name them too, as in {0}/*", path.display()));
+        }
+        inside.retain(|file| file.is_file());
         ensure!(!inside.is_empty(), "the folder {} holds no files", path.display());
         inside.sort();
         files.extend(inside);
@@ -117,6 +141,10 @@ pub fn expand(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let metadata: Vec<&PathBuf> =
         files.iter().filter(|file| file.extension().is_some_and(|it| it == "sigmf-meta")).collect();
     Ok(files.iter().filter(|file| !is_companion(file, &metadata)).cloned().collect())
+}
+
+fn folder_of(file: &Path) -> std::io::Result<PathBuf> {
+    std::path::absolute(file)?.with_file_name("").canonicalize()
 }
 
 pub fn name_of(path: &Path) -> String {

@@ -39,6 +39,7 @@ impl Output {
         let path = &self.path;
         // Renaming over a folder fails late, and over a device or a pipe would replace it.
         ensure!(!path.exists() || path.is_file(), "cannot write {}: it is not a regular file", path.display());
+        #[cfg_attr(not(unix), expect(unused_mut))]
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         {

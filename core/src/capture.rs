@@ -9,6 +9,10 @@ use tlpha_formats::{Capture, FormatError, ReadOptions, Report};
 use tlpha_iq::{IqError, IqFrames, IqInfo, IqReader, SigmfMetadata};
 use tlpha_phy::ReceiverChoice;
 
+/// A SigMF dataset, or a raw file that metadata may name as one.
+const SAMPLE_EXTENSIONS: [&str; 11] =
+    ["sigmf-data", "bin", "raw", "iq", "cfile", "cf32", "fc32", "cs16", "sc16", "cs8", "cu8"];
+
 /// What a file cannot say about itself.
 #[derive(Clone, Default)]
 pub struct OpenOptions {
@@ -47,7 +51,9 @@ pub fn open_capture<R: Read + Seek + Send + 'static>(
 /// Whether `path` is the samples of a SigMF recording whose metadata is among `others`, and so no capture of its own.
 pub fn is_companion(path: &Path, others: &[impl AsRef<Path>]) -> bool {
     let metadata = path.with_extension("sigmf-meta");
-    path != metadata && others.iter().any(|other| other.as_ref() == metadata)
+    let extension = path.extension().unwrap_or_default();
+    SAMPLE_EXTENSIONS.iter().any(|it| extension.eq_ignore_ascii_case(it))
+        && others.iter().any(|other| other.as_ref() == metadata)
 }
 
 /// The frames that a receiver finds in a recording. The report counts the packets that gave none.

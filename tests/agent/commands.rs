@@ -100,13 +100,21 @@ fn a_seed_repeats_a_model_exactly() {
 #[test]
 fn each_layout_gets_a_file_and_a_switch_is_no_way_in() {
     let lab = Lab::new();
-    let written = lab.run("simulate --devices 2 --frames 50 --attack layout-switch -o out.npz");
+    let written = lab.run("simulate --devices 2 --frames 50 --attack layout-switch --truth truth.csv -o out.npz");
+    let truth = fs::read_to_string(lab.path("truth.csv")).unwrap();
+    assert!(truth.lines().skip(1).map(|row| row.ends_with('1')).eq((0..150).map(|row| row >= 100)));
     assert!(written.starts_with("out.npz: 100 frames of 52") && written.contains("out-2.npz: 50 frames of 48"));
     lab.run("enroll out.npz -o model");
     assert_eq!(lab.verdicts("out-2.npz", "model"), ["unsure"; 50]);
 
     lab.run("convert out-2.npz out.npz -o again.npz");
     assert_eq!([lab.read("again.npz"), lab.read("again-2.npz")], [lab.read("out.npz"), lab.read("out-2.npz")]);
+    lab.run("convert out-2.npz out.npz -o again.npz");
+    for name in ["day.npz", "day-2.npz"] {
+        fs::copy(lab.path("out.npz"), lab.path(name)).unwrap();
+    }
+    lab.fails("convert out-2.npz out.npz -o day.npz", "would replace day-2.npz");
+    assert_eq!(lab.bytes("day-2.npz"), lab.bytes("out.npz"));
     let report = lab.run("inspect again.npz");
     assert!(
         report.contains("NumPy .npz") && report.contains("node-2: 50 frames in 0.49 s, 100.00 a second"),
@@ -133,6 +141,7 @@ fn a_failure_names_its_cause_and_harms_no_file() {
         ("enroll good.npz -o nowhere/model", "cannot write nowhere/model"),
         ("train good.npz --epochs 0 -o model", "the number of epochs is 0"),
         ("convert good.npz -o good.npz", "one of the inputs"),
+        ("convert good.npz -o good.mat", "only .npz and .csv"),
         ("verify good.npz --model good.npz", "not a tlpha model"),
         ("verify good.npz --model cut", "not a whole safetensors file"),
         ("simulate scenario.toml -o good.npz", "line 2"),
@@ -142,4 +151,25 @@ fn a_failure_names_its_cause_and_harms_no_file() {
     }
     assert_eq!((lab.bytes("good.npz"), lab.bytes("model")), (capture, model));
     assert_eq!(fs::read_dir(lab.path("")).unwrap().count(), 6);
+}
+
+#[test]
+fn files_of_one_name_are_one_device_only_when_the_user_says_so() {
+    let lab = Lab::new();
+    lab.run("simulate --devices 2 --frames 30 -o both.npz");
+    for (folder, id) in [("a", "node-1"), ("b", "node-2")] {
+        fs::create_dir(lab.path(folder)).unwrap();
+        lab.write(&format!("{folder}/{id}.npz"), of(&lab.read("both.npz"), id));
+        let row = |frame: Frame| frame.values.iter().map(|it| it.norm().to_string()).collect::<Vec<_>>().join(",");
+        let rows: Vec<String> = of(&lab.read("both.npz"), id).map(row).collect();
+        fs::write(lab.path(&format!("{folder}/log.csv")), rows.join("\n")).unwrap();
+    }
+    for command in ["enroll", "convert"] {
+        lab.fails(&format!("{command} a/log.csv b/log.csv -o out"), "would both be the device log");
+    }
+    assert!(lab.run("enroll a/log.csv b/log.csv --label-by-folder -o out").ends_with(": a, b\n"));
+    assert!(lab.run("enroll a/log.csv b/log.csv --join-namesakes -o out").ends_with(": log\n"));
+    // These carry their ids, so their names do not matter.
+    fs::copy(lab.path("a/node-1.npz"), lab.path("b/node-1.npz")).unwrap();
+    assert!(lab.run("enroll a/node-1.npz b/node-1.npz -o out").ends_with(": node-1\n"));
 }

@@ -74,6 +74,10 @@ fn sigmf_opens_by_either_file_as_a_folder_as_an_archive_and_raw() {
     let raw = "raw --iq ci16_le --sample-rate 20e6 --iq-channels 2";
 
     let sent = counters(&lab, "iq/air.sigmf-meta");
+    // A capture beside a recording, under the same name, is no part of it.
+    lab.run("convert iq/air.sigmf-meta -o iq/air.csv");
+    assert_eq!(counters(&lab, "iq").len(), 2 * sent.len());
+    fs::remove_file(lab.path("iq/air.csv")).unwrap();
     assert_eq!(sent, (sent[0]..sent[0] + 12).collect::<Vec<_>>());
     for file in ["iq/air.sigmf-data", "iq", "iq/air.sigmf-data iq/air.sigmf-meta", "air.sigmf", raw] {
         assert_eq!(counters(&lab, file), sent, "{file}");

@@ -3,19 +3,24 @@
 use std::{
     cmp::Reverse,
     collections::BTreeMap,
+    fs::File,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Result, ensure};
 use tlpha_core::{
+    OpenOptions,
     csi::Frame,
     formats::{write_csv, write_npz},
+    open_capture,
 };
 
 use crate::{
     captures::{self, ReadArgs},
     files::{Output, check_not_an_input},
 };
+
+const OTHER_FORMATS: [&str; 11] = ["mat", "npy", "h5", "hdf5", "dat", "pcap", "tlrec", "json", "tsv", "txt", "xlsx"];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,27 +35,52 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
+    check_name(&args.output)?;
     let inputs = captures::expand(&args.files)?;
-    write_by_layout(args.read.read_all(&inputs)?, &args.output, &inputs)
+    write_layouts(&by_layout(args.read.read_all(&inputs)?, |frame| frame), &args.output, &inputs)
 }
 
-/// Writes one file for each layout, commonest first, and lists them.
-pub fn write_by_layout(frames: Vec<Frame>, output: &Path, inputs: &[PathBuf]) -> Result<()> {
-    ensure!(!frames.is_empty(), "there are no frames to write");
-    let mut layouts: BTreeMap<_, Vec<Frame>> = BTreeMap::new();
-    frames.into_iter().for_each(|frame| layouts.entry(frame.layout.clone()).or_default().push(frame));
-    let mut groups: Vec<Vec<Frame>> = layouts.into_values().collect();
-    groups.sort_by_key(|frames| Reverse(frames.len()));
+/// Refuses a name that promises a format which is not written.
+pub fn check_name(output: &Path) -> Result<()> {
+    let is_other = OTHER_FORMATS.iter().any(|other| has_extension(output, other));
+    ensure!(!is_other, "cannot write {}: only .npz and .csv are written", output.display());
+    Ok(())
+}
 
+fn has_extension(path: &Path, wanted: &str) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
+}
+
+/// The commonest layout comes first.
+pub fn by_layout<T>(items: Vec<T>, frame_of: impl Fn(&T) -> &Frame) -> Vec<Vec<T>> {
+    let mut layouts: BTreeMap<_, Vec<T>> = BTreeMap::new();
+    items.into_iter().for_each(|item| layouts.entry(frame_of(&item).layout.clone()).or_default().push(item));
+    let mut groups: Vec<Vec<T>> = layouts.into_values().collect();
+    groups.sort_by_key(|group| Reverse(group.len()));
+    groups
+}
+
+/// Writes one file for each layout, and lists them.
+pub fn write_layouts(groups: &[Vec<Frame>], output: &Path, inputs: &[PathBuf]) -> Result<()> {
+    ensure!(!groups.is_empty(), "there are no frames to write");
     let paths: Vec<PathBuf> = (1..=groups.len()).map(|number| numbered(output, number)).collect();
     paths.iter().try_for_each(|path| check_not_an_input(path, inputs))?;
-    let is_csv = output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("csv"));
+    // The user did not name these, so they replace only what looks like an earlier run's.
+    for (frames, path) in groups.iter().zip(&paths).skip(1).filter(|(_, path)| path.exists()) {
+        let is_earlier_run = output.exists() && first_frame(path).is_some_and(|old| old.layout == frames[0].layout);
+        ensure!(is_earlier_run, "a further layout would replace {}; move it, or choose another name", path.display());
+    }
+    let is_csv = has_extension(output, "csv");
     for (frames, path) in groups.iter().zip(&paths) {
         Output::create(path)?
             .write_with(|out| Ok(if is_csv { write_csv(frames, out) } else { write_npz(frames, out) }?))?;
         println!("{}: {} frames of {}", path.display(), frames.len(), frames[0].layout);
     }
     Ok(())
+}
+
+fn first_frame(path: &Path) -> Option<Frame> {
+    open_capture(path, &OpenOptions::default(), |path| File::open(path)).ok()?.next()?.ok()
 }
 
 fn numbered(path: &Path, number: usize) -> PathBuf {

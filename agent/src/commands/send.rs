@@ -1,6 +1,10 @@
 //! `tlpha send`.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    thread,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Result, ensure};
 use tlpha_core::{
@@ -25,6 +29,7 @@ const BURSTS_IN_A_FILE: u64 = 100;
 const JITTER: f64 = 0.1;
 /// Silence before and after each burst in a file, from which a receiver learns the DC.
 const MARGIN_SAMPLES: usize = 256;
+const NAP: Duration = Duration::from_millis(100);
 const SILENCE_BLOCK_SAMPLES: usize = 1 << 16;
 
 #[derive(clap::Args)]
@@ -87,9 +92,19 @@ impl Sender<'_> {
         let (frequency_mhz, rate_mhz) = (tuning.frequency_hz / 1e6, tuning.sample_rate_hz / 1e6);
         let (model, gain_db) = (&tuning.model, tuning.gain_db);
         eprintln!("sending on {frequency_mhz} MHz at {rate_mhz} MS/s, from a {model} with {gain_db} dB of gain");
+        let mut last_sent = None;
         while !self.is_done(radio.health().bursts, u64::MAX) {
             let (burst, chance) = self.burst()?;
-            radio.send(&burst, self.args.interval * (1.0 + JITTER * chance))?;
+            let interval_s = self.args.interval * (1.0 + JITTER * chance);
+            // The radio would wait out the interval itself, deaf to Ctrl-C.
+            let is_early = |last: Instant| last.elapsed().as_secs_f64() + 3.0 * NAP.as_secs_f64() < interval_s;
+            while last_sent.is_some_and(is_early) && !*self.interrupted.borrow() {
+                thread::sleep(NAP);
+            }
+            if !*self.interrupted.borrow() {
+                radio.send(&burst, interval_s)?;
+                last_sent = Some(Instant::now());
+            }
         }
         let TransmitHealth { bursts, late, underflows, lost_packets } = radio.finish()?;
         println!("{bursts} bursts, {late} late, {underflows} underflows, {lost_packets} lost packets");

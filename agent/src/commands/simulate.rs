@@ -7,10 +7,10 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::ProgressIterator;
 use tlpha_core::{
     channel::Simulation,
-    protocol::{Attack, AttackKind},
+    protocol::{Arrival, Attack, AttackKind},
 };
 
-use super::convert::write_by_layout;
+use super::convert::{by_layout, check_name, write_layouts};
 use crate::{captures::MOST_VALUES, files::Output, progress, scenario::ScenarioArgs};
 
 #[derive(clap::Args)]
@@ -28,7 +28,7 @@ pub struct Args {
     attack: Option<AttackKind>,
     #[arg(long, default_value = "node-1", requires = "attack")]
     victim: String,
-    /// Write which frames are the attacker's, as CSV
+    /// Write which frames are the attacker's, as CSV: a row for each frame of OUT.npz, then of OUT-2.npz
     #[arg(long, value_name = "FILE")]
     truth: Option<PathBuf>,
     #[arg(short, long, value_name = "OUT.npz")]
@@ -42,6 +42,7 @@ fn attack_parser() -> impl TypedValueParser<Value = AttackKind> {
 }
 
 pub fn run(args: &Args) -> Result<()> {
+    check_name(&args.output)?;
     let scenario = args.scenario.build()?;
     let mut simulation = Simulation::new(&scenario)?;
     let rounds = u64::from(args.skip) + u64::from(args.frames);
@@ -55,14 +56,16 @@ pub fn run(args: &Args) -> Result<()> {
         }
         arrivals.extend(simulation.round().into_iter().filter(|_| round >= u64::from(args.skip)));
     }
+    let groups = by_layout(arrivals, |arrival| &arrival.frame);
     if let Some(path) = &args.truth {
         Output::create(path)?.write_with(|out| {
             writeln!(out, "time,id,spoofed")?;
-            for arrival in &arrivals {
+            for arrival in groups.iter().flatten() {
                 writeln!(out, "{},{},{}", arrival.frame.time_s, arrival.frame.id, u8::from(arrival.staged_spoof))?;
             }
             Ok(())
         })?;
     }
-    write_by_layout(arrivals.into_iter().map(|arrival| arrival.frame).collect(), &args.output, &[])
+    let frames = |group: Vec<Arrival>| group.into_iter().map(|arrival| arrival.frame).collect();
+    write_layouts(&groups.into_iter().map(frames).collect::<Vec<_>>(), &args.output, &[])
 }

@@ -18,7 +18,7 @@ use axum::{
 use serde::{Deserialize, Serialize};
 use tlpha_core::{
     csi::{Complex32, DeviceId, Frame, Layout},
-    formats::limits::MAX_ID_BYTES,
+    formats::{limits::MAX_ID_BYTES, parse_mac},
 };
 use tokio::{sync::Semaphore, time::timeout};
 
@@ -142,15 +142,10 @@ fn decode(json: &[u8]) -> Result<Vec<Frame>> {
     let frame = |(number, PushedFrame { id, csi, time, rssi, sequence })| {
         ensure!(csi.len() == wanted, "frame {number} has {} values, and the layout needs {wanted}", csi.len());
         ensure!((1..=MAX_ID_BYTES).contains(&id.len()), "frame {number}: an id takes 1 to {MAX_ID_BYTES} bytes");
-        let frame = Frame::new(time.unwrap_or(arrived_s), spelled(&id), layout.clone(), csi);
+        // A MAC address gets the spelling that it has in every capture.
+        let id = parse_mac(id.as_bytes()).map_or_else(|| id.as_str().into(), DeviceId::from_mac);
+        let frame = Frame::new(time.unwrap_or(arrived_s), id, layout.clone(), csi);
         Ok(Frame { rssi_dbm: rssi, sequence, ..frame })
     };
     frames.into_iter().enumerate().map(frame).collect()
-}
-
-/// A MAC address gets the spelling that it has in every capture.
-fn spelled(id: &str) -> DeviceId {
-    let (pairs, mut mac): (Vec<&str>, _) = (id.split([':', '-']).collect(), [0; 6]);
-    let is_mac = pairs.iter().all(|pair| pair.len() == 2) && hex::decode_to_slice(pairs.concat(), &mut mac).is_ok();
-    if is_mac { DeviceId::from_mac(mac) } else { id.into() }
 }

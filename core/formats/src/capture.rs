@@ -3,7 +3,7 @@
 use std::io::{ErrorKind, Read, Seek};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use tlpha_csi::Frame;
+use tlpha_csi::{DeviceId, Frame};
 
 use crate::{
     FormatError, ReadOptions, Report,
@@ -73,6 +73,12 @@ impl Capture {
         Self { context: Context::new(file_name, options), ..self }
     }
 
+    /// Every frame claims `id`, whatever the file says.
+    pub fn labelled(mut self, id: DeviceId) -> Self {
+        (self.context.options.label_by_file_name, self.context.file_id) = (true, id);
+        self
+    }
+
     /// A stream's format is `"stream"` until its first bytes have been read.
     pub fn format(&self) -> &'static str {
         self.format
@@ -81,6 +87,11 @@ impl Capture {
     /// Complete once the last frame has been taken.
     pub fn report(&self) -> &Report {
         &self.context.report
+    }
+
+    /// The id that was made from the file's name, if any frame so far has needed it.
+    pub fn id_from_name(&self) -> Option<&DeviceId> {
+        self.context.gave_file_id.then_some(&self.context.file_id)
     }
 
     fn next_frame(&mut self) -> Result<Option<Frame>, FormatError> {
@@ -102,7 +113,7 @@ impl Capture {
             self.context.report.note("some frames' times are missing or infinite");
         }
         if self.context.options.label_by_file_name {
-            frame.id = self.context.file_id.clone();
+            frame.id = self.context.file_id();
         }
         Ok(Some(frame))
     }

@@ -56,8 +56,9 @@ impl Report {
 pub(crate) struct Context {
     pub options: ReadOptions,
     pub report: Report,
-    /// The id of frames that have none of their own.
+    /// Take it through [`Self::file_id()`].
     pub file_id: DeviceId,
+    pub gave_file_id: bool,
     /// Keyed by spacing too: VHT80 and HE20 have the same indices.
     layouts: BTreeMap<(Layout, Option<u64>), Arc<Layout>>,
     last_layout: Option<Arc<Layout>>,
@@ -72,10 +73,17 @@ impl Context {
             options: options.clone(),
             report: Report::default(),
             file_id: stem.into(),
+            gave_file_id: false,
             layouts: BTreeMap::new(),
             last_layout: None,
             last_mac: None,
         }
+    }
+
+    /// The id of a frame that has none of its own.
+    pub fn file_id(&mut self) -> DeviceId {
+        self.gave_file_id = true;
+        self.file_id.clone()
     }
 
     /// The one shared layout with these subcarriers and antennas.
@@ -108,7 +116,7 @@ impl Context {
     pub fn frame(&mut self, time_s: f64, sender: Option<Sender>, layout: Arc<Layout>, values: Vec<Complex32>) -> Frame {
         let id = match sender {
             Some(sender) => self.mac_id(sender.mac),
-            None => self.file_id.clone(),
+            None => self.file_id(),
         };
         let sequence = sender.and_then(|sender| sender.sequence).map(u64::from);
         Frame { sequence, ..Frame::new(time_s, id, layout, values) }
@@ -125,7 +133,7 @@ impl Context {
     pub fn text_id(&mut self, text: &str) -> DeviceId {
         match mac::parse(text.as_bytes()) {
             Some(mac) => self.mac_id(mac),
-            None if text.is_empty() => self.file_id.clone(),
+            None if text.is_empty() => self.file_id(),
             None => text.into(),
         }
     }

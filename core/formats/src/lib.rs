@@ -30,6 +30,7 @@ pub use array::axes::{Axes, Axis};
 pub use capture::{Capture, open, open_stream};
 pub use context::Report;
 pub use error::FormatError;
+pub use mac::parse as parse_mac;
 pub use nexmon::NexmonDecoder;
 pub use npz::write_npz;
 pub use options::{NexmonChip, ReadOptions};

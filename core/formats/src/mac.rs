@@ -22,7 +22,7 @@ pub(crate) fn sender(header: &[u8]) -> Option<Sender> {
 }
 
 /// Six hexadecimal pairs, between colons or hyphens.
-pub(crate) fn parse(text: &[u8]) -> Option<[u8; 6]> {
+pub fn parse(text: &[u8]) -> Option<[u8; 6]> {
     let text: &[u8; 17] = text.try_into().ok()?;
     let digit = |byte: u8| char::from(byte).to_digit(16);
     let mut mac = [0; 6];

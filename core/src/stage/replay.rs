@@ -40,23 +40,29 @@ impl Track {
         let capture = Some(open()?);
         let mut track =
             Self { name: name.into(), open, injection, capture, next: None, recorded_s: 0.0, problem: None };
-        track.step()?;
+        track.read_ahead(None)?;
         Ok(track)
     }
 
-    /// Reads one frame ahead, and returns the one that was.
-    fn step(&mut self) -> Result<Option<Frame>, FormatError> {
+    /// Gives the frame that is due, even if the one after it cannot be read.
+    fn step(&mut self) -> Option<Frame> {
         let current = self.next.take();
+        let read = self.read_ahead(current.as_ref());
+        self.note(read);
+        current
+    }
+
+    fn read_ahead(&mut self, current: Option<&Frame>) -> Result<(), FormatError> {
         self.next = self.capture.as_mut().and_then(Iterator::next).transpose()?;
         if let Some(next) = &mut self.next {
             let step_s = next.time_s - std::mem::replace(&mut self.recorded_s, next.time_s);
-            next.time_s = match &current {
+            next.time_s = match current {
                 Some(current) if step_s >= 0.0 && step_s.is_finite() => current.time_s + step_s,
                 Some(current) => current.time_s + 1.0 / ASSUMED_FRAME_RATE_HZ,
                 None => self.injection.as_ref().map_or(0.0, |injection| injection.after_s),
             };
         }
-        Ok(current)
+        Ok(())
     }
 
     fn note<T>(&mut self, result: Result<T, FormatError>) -> Option<T> {
@@ -84,8 +90,7 @@ impl Replay {
     pub(super) fn next_arrivals(&mut self) -> Option<Vec<Arrival>> {
         let timed = self.tracks.iter_mut().filter_map(|track| Some((track.next.as_ref()?.time_s, track)));
         let (_, track) = timed.min_by(|a, b| a.0.total_cmp(&b.0))?;
-        let stepped = track.step();
-        let Some(frame) = track.note(stepped).flatten() else { return Some(Vec::new()) };
+        let frame = track.step()?;
         let spoof =
             |victim: &DeviceId| Arrival { frame: Frame { id: victim.clone(), ..frame.clone() }, staged_spoof: true };
         if let Some(injection) = &track.injection {
@@ -107,8 +112,7 @@ impl Replay {
             for track in &mut self.tracks {
                 let opened = (track.open)();
                 track.capture = track.note(opened);
-                let stepped = track.step();
-                track.note(stepped);
+                track.step();
             }
         }
         self.repeat
@@ -141,5 +145,25 @@ impl Replay {
     pub(super) fn problem(&self) -> Option<String> {
         let ended = !self.repeat && self.tracks.iter().all(|track| track.next.is_none());
         self.tracks.iter().find_map(|track| track.problem.clone()).or(ended.then(|| "The replay has ended.".into()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tlpha_channel::Simulation;
+    use tlpha_csi::protocol::Scenario;
+
+    use super::*;
+
+    #[test]
+    fn every_frame_before_a_read_error_is_played() {
+        let open = || {
+            let mut frames = Simulation::new(&Scenario::office()).unwrap().frames(1).into_iter();
+            let next = move |_: &mut _| frames.next().map(Some).ok_or(FormatError::Unsupported("torn".into()));
+            Ok(Capture::from_fn("test", next))
+        };
+        let mut replay = Replay::new(vec![Track::new("file", Box::new(open), None).unwrap()], false);
+        assert_eq!(std::iter::from_fn(|| replay.next_arrivals()).flatten().count(), 5);
+        assert!(replay.problem().unwrap().contains("torn"));
     }
 }

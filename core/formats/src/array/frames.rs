@@ -214,7 +214,7 @@ impl ArrayReader {
     }
 
     fn next_id(&mut self, context: &mut Context) -> Result<DeviceId, FormatError> {
-        let Some(ids) = &mut self.ids else { return Ok(context.file_id.clone()) };
+        let Some(ids) = &mut self.ids else { return Ok(context.file_id()) };
         let element = ids.element;
         let item = ids.next_item()?;
         Ok(match &self.last_id {
