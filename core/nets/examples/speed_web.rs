@@ -12,11 +12,11 @@ extern "C" {
 }
 
 #[wasm_bindgen]
-pub fn header() -> String {
-    common::HEADER.to_owned()
+pub fn measure(figure: &str, execution: &str, case: &str) -> Result<String, String> {
+    common::measure(figure, execution, case, &|| now_ms() / 1e3).map_err(|error| error.to_string())
 }
 
 #[wasm_bindgen]
-pub fn measure(case: &str, execution: &str) -> Result<String, String> {
-    common::measure(case, execution, &|| now_ms() / 1e3).map_err(|error| error.to_string())
+pub fn kernel_table(filter: &str) -> String {
+    common::kernel_table(filter, &|| now_ms() / 1e3)
 }

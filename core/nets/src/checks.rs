@@ -94,7 +94,7 @@ fn winograd_convolutions_match() {
 #[test]
 fn patch_convolutions_match() {
     for (window, inputs, outputs) in
-        [([1, 1], 1, 16), ([1, 1], 32, 32), ([3, 3], 1, 64), ([4, 4], 1, 8), ([2, 2], 8, 16)]
+        [([1, 1], 1, 16), ([1, 1], 32, 32), ([3, 3], 1, 64), ([4, 4], 1, 8), ([2, 2], 8, 16), ([1, 1], 8, 8)]
     {
         compare_on_many_shapes(convolution(window, outputs, Relu), inputs, usize::MAX);
     }
@@ -110,6 +110,10 @@ fn batch_norm_and_pools_match() {
     compare_on_many_shapes(normalized.average_pool(WHOLE_MAP), 16, usize::MAX);
     compare_on_many_shapes(convolution([3, 1], 16, Relu).max_pool([2, 1]), 2, 1);
     compare_on_many_shapes(convolution([4, 4], 8, Relu).average_pool([4, 4]), 1, usize::MAX);
+    compare_on_many_shapes(convolution([2, 2], 8, Elu).global_average(), 3, usize::MAX);
+    compare_on_many_shapes(convolution([1, 1], 8, Elu).batch_norm().global_average(), 2, usize::MAX);
+    let every_pool = convolution([3, 3], 16, Elu).global_average().max_pool([2, 2]).average_pool([2, 2]);
+    compare_on_many_shapes(every_pool, 1, usize::MAX);
 }
 
 #[test]
@@ -121,7 +125,7 @@ fn recurrences_match() {
 #[test]
 fn dense_layers_match() {
     let generator = &mut generator(2, 0);
-    for (inputs, outputs, samples) in [(1040, 21, 13), (16, 1, 1), (300, 512, 37), (64, 2, 4)] {
+    for (inputs, outputs, samples) in [(1040, 21, 13), (16, 1, 1), (300, 512, 37), (64, 2, 4), (90, 60, 3)] {
         compare(
             dense(outputs, Elu),
             Extent::vector(inputs),
@@ -137,6 +141,8 @@ fn a_batch_split_over_threads_and_pieces_matches() {
     let (generator, extent) = (&mut generator(3, 0), Extent { height: 67, width: 15, channels: 16 });
     let spec = convolution([3, 3], 64, Elu).batch_norm().global_average().average_pool([2, 2]);
     compare(spec, extent, 9, normals(generator, 9 * extent.values(), 1.0), generator);
+    let sequence = Extent { height: 150, width: 1, channels: 2 };
+    compare(recurrent(Cell::Lstm, 32), sequence, 31, normals(generator, 31 * sequence.values(), 1.0), generator);
 }
 
 #[test]

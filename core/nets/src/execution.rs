@@ -6,8 +6,8 @@ use std::sync::OnceLock;
 use burn::optim::{AdamConfig, GradientsParams};
 use burn::tensor::Gradients;
 
-use crate::fast::{Fast, Folded};
-use crate::kernels::{ADAM_FLOOR, Adam};
+use crate::fast::Fast;
+use crate::kernels::{ADAM_FLOOR, Adam, FixedBlock};
 use crate::layer::{Features, Layer, Moments};
 use crate::stock::Stock;
 
@@ -34,7 +34,7 @@ pub(crate) trait Runner: Debug + Sync {
         &self,
         layer: &Layer,
         features: Features,
-        folded: Option<&OnceLock<Folded>>,
+        folded: Option<&OnceLock<FixedBlock>>,
     ) -> (Features, Option<Moments>);
     fn optimizer(&self, learning_rate: f64) -> Optimizer;
 }
@@ -61,14 +61,14 @@ impl Runner for FastRunner {
         &self,
         layer: &Layer,
         features: Features,
-        folded: Option<&OnceLock<Folded>>,
+        folded: Option<&OnceLock<FixedBlock>>,
     ) -> (Features, Option<Moments>) {
         layer.forward(features, &Fast { threads: self.threads, folded })
     }
 
     fn optimizer(&self, learning_rate: f64) -> Optimizer {
-        let mut adam = Adam::default();
-        Box::new(move |layers, gradients| adam.step(learning_rate, layers, gradients))
+        let (mut adam, threads) = (Adam::default(), self.threads);
+        Box::new(move |layers, gradients| adam.step(learning_rate, layers, gradients, threads))
     }
 }
 
@@ -80,7 +80,7 @@ impl Runner for StockRunner {
         &self,
         layer: &Layer,
         features: Features,
-        folded: Option<&OnceLock<Folded>>,
+        folded: Option<&OnceLock<FixedBlock>>,
     ) -> (Features, Option<Moments>) {
         layer.forward(features, &Stock { training: folded.is_none() })
     }

@@ -1,36 +1,23 @@
 //! A layer's steps on the fused kernels.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use burn::tensor::Tensor;
 
-use crate::architecture::{Cell, Window};
-use crate::kernels::{self, Block, Convolution, Pool, Recurrence};
-use crate::layer::{Layer, Moments, Operations, VARIANCE_FLOOR};
-use crate::plan::{Extent, Role};
+use crate::architecture::Cell;
+use crate::kernels::{self, Block, FixedBlock, Recurrence};
+use crate::layer::{Features, Layer, Moments, Operations, VARIANCE_FLOOR};
+use crate::plan::Role;
 use crate::tensors::vector;
-
-/// A fixed layer made ready for inference: its block, which keeps the packed kernel, and its bias and batch norm
-/// folded into one gain and one shift.
-#[derive(Debug)]
-pub(crate) struct Folded {
-    block: Block,
-    affine: [Tensor<1>; 2],
-}
 
 pub(crate) struct Fast<'a> {
     pub threads: bool,
     /// For inference, where the layer's folded form is kept. Without it, batch norm uses the batch's own moments.
-    pub folded: Option<&'a OnceLock<Folded>>,
+    pub folded: Option<&'a OnceLock<FixedBlock>>,
 }
 
-fn new_block(layer: &Layer, max_pool: Window) -> Block {
-    let plan = &layer.plan;
-    let convolution = Convolution { input: plan.input(), window: plan.window(), outputs: plan.convolved().channels };
-    Block::new(convolution, plan.spec.activation, max_pool)
-}
-
-fn fold(layer: &Layer, max_pool: Window) -> Folded {
+/// A fixed layer made ready for inference, with its bias and batch norm folded into one gain and one shift.
+fn fold(layer: &Layer) -> FixedBlock {
     let mut shift = layer.weight(Role::Bias);
     let mut gain = vec![1.0; shift.len()];
     if let Some(norm) = &layer.norm {
@@ -40,53 +27,31 @@ fn fold(layer: &Layer, max_pool: Window) -> Folded {
             shift[channel] = (shift[channel] - norm.moments.mean[channel]) * gain[channel] + beta[channel];
         }
     }
-    Folded { block: new_block(layer, max_pool), affine: [vector(gain), vector(shift)] }
-}
-
-impl Fast<'_> {
-    fn pool(&self, input: Tensor<4>, window: Window, averages: bool) -> Tensor<4> {
-        let [_, height, width, channels] = input.dims();
-        kernels::pool(
-            Pool { input: Extent { height, width, channels }, window, averages, threads: self.threads },
-            input,
-        )
-    }
+    Block::new(&layer.plan, false, false).fixed(&layer.weight(Role::Kernel), &gain, &shift)
 }
 
 impl Operations for Fast<'_> {
-    fn block(&self, layer: &Layer, input: Tensor<4>, max_pool: Window) -> (Tensor<4>, Option<Moments>) {
-        let measured = Arc::new(OnceLock::<Moments>::new());
-        let (mut block, affine) = match (self.folded, &layer.norm) {
-            (Some(folded), _) => {
-                let folded = folded.get_or_init(|| fold(layer, max_pool));
-                (folded.block.clone(), folded.affine.clone())
-            }
+    fn block(&self, layer: &Layer, input: Tensor<4>) -> (Features, Option<Moments>) {
+        if let Some(folded) = self.folded {
+            return (kernels::fixed_block(folded.get_or_init(|| fold(layer)), input, self.threads), None);
+        }
+        let block = Block::new(&layer.plan, layer.norm.is_some(), self.threads);
+        let measured = block.batch_moments.clone();
+        let affine = match &layer.norm {
             // Normalising removes the bias, so it has no gradient and only shifts the mean.
-            (None, Some(norm)) => {
-                let mut block = new_block(layer, max_pool);
-                block.batch_moments = Some(measured.clone());
-                (block, [norm.gamma.val(), norm.beta.val()])
-            }
-            (None, None) => (new_block(layer, max_pool), [vector(vec![1.0; layer.bias.dims()[0]]), layer.bias.val()]),
+            Some(norm) => [norm.gamma.val(), norm.beta.val()],
+            None => [vector(vec![1.0; layer.bias.dims()[0]]), layer.bias.val()],
         };
-        block.threads = self.threads;
-        let output = kernels::block(block, input, layer.kernel.val(), affine);
-        let moments = measured.get().map(|Moments { mean, variance }| Moments {
+        let outputs = kernels::block(block, input, layer.kernel.val(), affine);
+        let moments = measured.as_deref().and_then(OnceLock::get).map(|Moments { mean, variance }| Moments {
             mean: mean.iter().zip(layer.weight(Role::Bias)).map(|(mean, bias)| mean + bias).collect(),
             variance: variance.clone(),
         });
-        (output, moments)
-    }
-
-    fn max_pool(&self, input: Tensor<4>, window: Window) -> Tensor<4> {
-        self.pool(input, window, false)
-    }
-
-    fn average_pool(&self, input: Tensor<4>, window: Window) -> Tensor<4> {
-        self.pool(input, window, true)
+        (outputs, moments)
     }
 
     fn recur(&self, cell: Cell, gates: Tensor<4>, recurrent: Tensor<2>) -> Tensor<4> {
-        kernels::recurrence(Recurrence { cell, steps: gates.dims()[1], units: recurrent.dims()[0] }, gates, recurrent)
+        let (steps, units) = (gates.dims()[1], recurrent.dims()[0]);
+        kernels::recurrence(Recurrence { cell, steps, units, threads: self.threads }, gates, recurrent)
     }
 }

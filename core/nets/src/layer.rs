@@ -5,7 +5,7 @@ use std::sync::Arc;
 use burn::module::{Module, Param};
 use burn::tensor::Tensor;
 
-use crate::architecture::{Cell, Operation, POINT, WHOLE_MAP, Window};
+use crate::architecture::{Cell, Operation};
 use crate::plan::{LayerPlan, Role};
 use crate::tensors::{tensor, values};
 
@@ -45,10 +45,9 @@ pub(crate) struct Norm {
 
 /// The steps of a layer, on burn's stock layers or on the fused kernels.
 pub(crate) trait Operations {
-    /// Convolution, bias, batch norm, activation and a max pool. Gives the batch's moments if it normalised by them.
-    fn block(&self, layer: &Layer, input: Tensor<4>, max_pool: Window) -> (Tensor<4>, Option<Moments>);
-    fn max_pool(&self, input: Tensor<4>, window: Window) -> Tensor<4>;
-    fn average_pool(&self, input: Tensor<4>, window: Window) -> Tensor<4>;
+    /// Convolution, bias, batch norm, activation and pools. Gives the map and any global average of its own, and
+    /// the batch's moments if it normalised by them.
+    fn block(&self, layer: &Layer, input: Tensor<4>) -> (Features, Option<Moments>);
     /// From the input's share of the gates, `[samples, steps, 1, gates x units]`, to the last hidden state.
     fn recur(&self, cell: Cell, gates: Tensor<4>, recurrent: Tensor<2>) -> Tensor<4>;
 }
@@ -89,24 +88,16 @@ impl Layer {
     }
 
     pub fn forward(&self, mut features: Features, operations: &dyn Operations) -> (Features, Option<Moments>) {
-        let spec = &self.plan.spec;
-        // The global average is of the unpooled map, so only without one can the pool join the block.
-        let (early_pool, late_pool) = if spec.global_average { (POINT, spec.max_pool) } else { (spec.max_pool, POINT) };
-        let (mut map, moments) = operations.block(self, features.remove(0), early_pool);
-        if let (Operation::Recurrent(cell), Some(recurrent)) = (spec.operation, &self.recurrent) {
+        let (mut outputs, moments) = operations.block(self, features.remove(0));
+        let mut map = outputs.swap_remove(0);
+        features.append(&mut outputs);
+        if let (Operation::Recurrent(cell), Some(recurrent)) = (self.plan.spec.operation, &self.recurrent) {
             map = operations.recur(cell, map, recurrent.val());
         }
-        if spec.global_average {
-            features.push(operations.average_pool(map.clone(), WHOLE_MAP));
-        }
-        if late_pool != POINT {
-            map = operations.max_pool(map, late_pool);
-        }
-        if spec.average_pool != POINT {
-            map = operations.average_pool(map, spec.average_pool);
-        }
-        if self.plan.flattens {
-            let [samples, height, width, channels] = map.dims();
+        if self.plan.flattens
+            && let [samples, height, width, channels] = map.dims()
+            && height * width > 1
+        {
             map = map.reshape([samples, 1, 1, height * width * channels]);
         }
         features.insert(0, map);

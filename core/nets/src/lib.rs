@@ -19,5 +19,7 @@ mod trainer;
 pub use architecture::{Architecture, NetworkConfig};
 pub use error::NetworkError;
 pub use execution::Execution;
+#[doc(hidden)]
+pub use kernels::workloads;
 pub use network::{Network, Weights};
 pub use trainer::{Dataset, StepReport, TrainSettings, Trainer};

@@ -9,7 +9,7 @@ use tlpha_csi::random::{Generator, generator};
 use crate::architecture::{Cell, NetworkConfig, Operation};
 use crate::error::NetworkError;
 use crate::execution::{Execution, Runner, USUAL_RUNNER};
-use crate::fast::Folded;
+use crate::kernels::FixedBlock;
 use crate::layer::{Features, Layer};
 use crate::plan::{LayerPlan, Role, plan_layers};
 use crate::tensors::{tensor, values};
@@ -24,7 +24,7 @@ pub type Weights = BTreeMap<String, (Vec<usize>, Vec<f32>)>;
 #[derive(Debug)]
 pub(crate) struct FixedLayer {
     pub layer: Layer,
-    folded: OnceLock<Folded>,
+    folded: OnceLock<FixedBlock>,
 }
 
 impl FixedLayer {

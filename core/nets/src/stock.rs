@@ -5,8 +5,8 @@ use burn::tensor::module::{avg_pool2d, batch_norm, batch_norm_train, conv2d, lin
 use burn::tensor::ops::{AvgPoolOptions, ConvOptions, MaxPoolOptions};
 use burn::tensor::{Tensor, s};
 
-use crate::architecture::{Activation, Cell, Operation, POINT, Window};
-use crate::layer::{Layer, Moments, Norm, Operations, VARIANCE_FLOOR};
+use crate::architecture::{Activation, Cell, Operation, POINT, WHOLE_MAP, Window};
+use crate::layer::{Features, Layer, Moments, Norm, Operations, VARIANCE_FLOOR};
 use crate::tensors::{values, vector};
 
 pub(crate) struct Stock {
@@ -26,6 +26,16 @@ fn channels_last(map: Tensor<4>) -> Tensor<4> {
 fn clipped(window: Window, map: &Tensor<4>) -> Window {
     let [_, height, width, _] = map.dims();
     [window[0].min(height), window[1].min(width)]
+}
+
+fn max_pool(input: Tensor<4>, window: Window) -> Tensor<4> {
+    let options = MaxPoolOptions::new(clipped(window, &input)).with_ceil_mode(true);
+    channels_last(max_pool2d(channels_first(input), options))
+}
+
+fn average_pool(input: Tensor<4>, window: Window) -> Tensor<4> {
+    let options = AvgPoolOptions::new(clipped(window, &input)).with_ceil_mode(true).with_count_include_pad(false);
+    channels_last(avg_pool2d(channels_first(input), options))
 }
 
 fn convolve(layer: &Layer, input: Tensor<4>) -> Tensor<4> {
@@ -54,7 +64,7 @@ impl Stock {
 }
 
 impl Operations for Stock {
-    fn block(&self, layer: &Layer, input: Tensor<4>, max_pool: Window) -> (Tensor<4>, Option<Moments>) {
+    fn block(&self, layer: &Layer, input: Tensor<4>) -> (Features, Option<Moments>) {
         let map = convolve(layer, input);
         let (map, moments) = match &layer.norm {
             Some(norm) => self.normalize(norm, map),
@@ -65,17 +75,11 @@ impl Operations for Stock {
             Activation::Relu => relu(map),
             Activation::Elu => elu(map, 1.0),
         });
-        (if max_pool == POINT { map } else { self.max_pool(map, max_pool) }, moments)
-    }
-
-    fn max_pool(&self, input: Tensor<4>, window: Window) -> Tensor<4> {
-        let options = MaxPoolOptions::new(clipped(window, &input)).with_ceil_mode(true);
-        channels_last(max_pool2d(channels_first(input), options))
-    }
-
-    fn average_pool(&self, input: Tensor<4>, window: Window) -> Tensor<4> {
-        let options = AvgPoolOptions::new(clipped(window, &input)).with_ceil_mode(true).with_count_include_pad(false);
-        channels_last(avg_pool2d(channels_first(input), options))
+        let spec = &layer.plan.spec;
+        let averages = spec.global_average.then(|| average_pool(map.clone(), WHOLE_MAP));
+        let map = if spec.max_pool == POINT { map } else { max_pool(map, spec.max_pool) };
+        let map = if spec.average_pool == POINT { map } else { average_pool(map, spec.average_pool) };
+        ([map].into_iter().chain(averages).collect(), moments)
     }
 
     fn recur(&self, cell: Cell, gates: Tensor<4>, recurrent: Tensor<2>) -> Tensor<4> {

@@ -20,8 +20,8 @@ pub(super) enum Stage {
 
 pub(super) trait Axis: Sync {
     const POINTS: usize;
-    const INPUTS: usize;
-    const TAPS: usize;
+    const INPUTS: usize = Self::POINTS;
+    const TAPS: usize = 3;
     const OUTPUTS: usize;
     /// How far a tile's first input lies before its first output.
     const LEAD: usize = (Self::INPUTS - Self::OUTPUTS) / 2;
@@ -51,8 +51,6 @@ pub(super) struct Four;
 
 impl Axis for Four {
     const POINTS: usize = 6;
-    const INPUTS: usize = 6;
-    const TAPS: usize = 3;
     const OUTPUTS: usize = 4;
 
     #[inline(always)]
@@ -107,8 +105,6 @@ pub(super) struct Three;
 
 impl Axis for Three {
     const POINTS: usize = 5;
-    const INPUTS: usize = 5;
-    const TAPS: usize = 3;
     const OUTPUTS: usize = 3;
 
     #[inline(always)]
@@ -152,7 +148,6 @@ pub(super) struct Pair;
 impl Axis for Pair {
     const POINTS: usize = 3;
     const INPUTS: usize = 2;
-    const TAPS: usize = 3;
     const OUTPUTS: usize = 2;
 
     #[inline(always)]
@@ -179,7 +174,6 @@ pub(super) struct Single;
 
 impl Axis for Single {
     const POINTS: usize = 1;
-    const INPUTS: usize = 1;
     const TAPS: usize = 1;
     const OUTPUTS: usize = 1;
 

@@ -1,4 +1,4 @@
-//! Convolution, batch norm, activation and max pool as one operation.
+//! Convolution, batch norm, activation and pools as one operation.
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -9,31 +9,52 @@ use super::buffer::{Buffer, slice};
 use super::convolution::{Convolution, InputGradient};
 use super::epilogue::{Affine, Epilogue, Sums, Trace};
 use super::extension::Kernel;
+use super::pool::Pools;
 use super::split::{Split, share};
-use crate::architecture::{Activation, Window};
+use crate::architecture::POINT;
 use crate::layer::{Moments, VARIANCE_FLOOR};
+use crate::plan::{Extent, LayerPlan};
 
 /// What the passes after a convolution cost per value, counted in multiplications.
 const EPILOGUE_WORK: usize = 32;
 
-/// Takes an input, a kernel, a gain and a shift, and gives pool(activation(gain x convolution + shift)).
+/// Takes an input, a kernel, a gain and a shift, and gives pools(activation(gain x convolution + shift)).
+/// Without batch moments the gain is a constant, and its gradient means nothing.
 #[derive(Clone, Debug)]
 pub(crate) struct Block {
     convolution: Convolution,
     epilogue: Arc<Epilogue>,
-    pub threads: bool,
-    /// Clones share the packed kernel, so a block and its clones must always be given the same one.
-    packed: Arc<OnceLock<Buffer>>,
+    pools: Arc<Pools>,
     /// If given, the convolution is first normalised by the batch's moments, which are left here.
     pub batch_moments: Option<Arc<OnceLock<Moments>>>,
+    pub(super) global_averages: Option<GlobalAverages>,
+    threads: bool,
+}
+
+/// A block's second output. An operation in burn has only one, so this is another, on the block's first output.
+/// That puts its backward pass before the block's, for which it only keeps the gradient.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct GlobalAverages {
+    values: Arc<OnceLock<FlexTensor>>,
+    gradient: Arc<OnceLock<Buffer>>,
+}
+
+/// What follows the convolution, with padded channels. Those that the layer lacks are empty.
+struct Maps {
+    /// The inputs that the epilogue's pool chose.
+    chosen: Buffer,
+    global_averages: Buffer,
+    /// The epilogue's output, its maxima and their averages. The last that is not empty is the block's output.
+    stages: [Buffer; 3],
 }
 
 /// Everything has padded channels.
 #[derive(Debug)]
 pub(super) struct Saved {
+    /// Empty unless batch norm or the epilogue's pool needs it.
     convolved: Buffer,
     chosen: Buffer,
-    output: FlexTensor,
+    stages: Vec<FlexTensor>,
     mean: Vec<f32>,
     inverse_deviation: Vec<f32>,
     scale: Buffer,
@@ -48,14 +69,28 @@ fn add_halves(mut halves: Vec<Sums>) -> Sums {
 }
 
 impl Block {
-    pub fn new(convolution: Convolution, activation: Activation, max_pool: Window) -> Self {
-        let epilogue = Arc::new(Epilogue::new(convolution.padded_output(), activation, max_pool));
-        Self { convolution, epilogue, threads: false, packed: Arc::default(), batch_moments: None }
+    pub fn new(plan: &LayerPlan, normalizes: bool, threads: bool) -> Self {
+        let spec = &plan.spec;
+        // Batch norm and a max pool each tell one pixel from the next.
+        let apart = normalizes || spec.max_pool != POINT;
+        let convolution = Convolution::new(plan.input(), plan.window(), plan.convolved().channels, apart);
+        // The global average is of the unpooled map, so only without one can the max pool precede the activation.
+        let (early_pool, late_pool) = if spec.global_average { (POINT, spec.max_pool) } else { (spec.max_pool, POINT) };
+        let epilogue = Epilogue::new(convolution.padded_output(), spec.activation, early_pool);
+        let activated = plan.input().pooled(early_pool).with_channels(epilogue.output.channels / convolution.span());
+        Self {
+            convolution,
+            epilogue: Arc::new(epilogue),
+            pools: Arc::new(Pools::new(activated, spec, late_pool)),
+            batch_moments: normalizes.then(Arc::default),
+            global_averages: spec.global_average.then(GlobalAverages::default),
+            threads,
+        }
     }
 
-    fn split(&self, samples: usize) -> Split {
+    fn split(&self, samples: usize, threads: bool) -> Split {
         let work_per_pixel = (self.convolution.patch_length() + EPILOGUE_WORK) * self.channels();
-        Split::new(samples, self.convolution.input.pixels(), work_per_pixel, self.threads)
+        Split::new(samples, self.epilogue.input.pixels(), work_per_pixel, threads)
     }
 
     /// With the padding.
@@ -63,12 +98,69 @@ impl Block {
         self.epilogue.input.channels
     }
 
+    /// A value for each padded channel, from one for each output.
     fn padded(&self, values: &[f32]) -> Buffer {
-        Buffer::restrided(values, self.convolution.outputs, self.channels())
+        let mut padded = Buffer::restrided(values, self.convolution.outputs, self.channels());
+        if self.convolution.span() == 2 {
+            padded.copy_within(..values.len(), values.len());
+        }
+        padded
     }
 
-    fn unpadded(&self, values: &[f32]) -> Buffer {
-        Buffer::restrided(values, self.channels(), self.convolution.outputs)
+    /// The reverse of `padded`, for a gradient.
+    fn unpadded(&self, slopes: impl Iterator<Item = f32>) -> Buffer {
+        let mut sums = Buffer::zeros(self.convolution.outputs);
+        for (slope, output) in slopes.take(self.convolution.span() * sums.len()).zip((0..sums.len()).cycle()) {
+            sums[output] += slope;
+        }
+        sums
+    }
+
+    fn convolve(&self, packed: &[f32], input: &[f32], piece: &Range<usize>, convolved: &mut [f32]) {
+        let shape = &self.convolution;
+        shape.method().forward(shape, packed, share(input, piece, shape.input.values()), convolved);
+    }
+
+    /// Unless it is `ready`, this first convolves each piece into `convolved`. If that is empty, no piece is kept.
+    fn finish(
+        &self,
+        split: Split,
+        [input, packed]: [&[f32]; 2],
+        affine: Affine,
+        convolved: &mut [f32],
+        ready: bool,
+    ) -> Maps {
+        let (samples, epilogue) = (input.len() / self.convolution.input.values(), &*self.epilogue);
+        let mut map = Buffer::stale(samples * epilogue.output.values());
+        let mut chosen = Buffer::stale(if epilogue.pools() { map.len() } else { 0 });
+        let [mut global, mut maxima, mut averages] = self.pools.lengths().map(|length| Buffer::stale(samples * length));
+        let outputs = [convolved, &mut chosen, &mut map, &mut global, &mut maxima, &mut averages];
+        split.run(outputs, &mut [(); 2], |piece, [kept, chosen, map, pooled @ ..], ()| {
+            let mut passing = Buffer::stale(piece.len() * epilogue.input.values() - kept.len());
+            let convolved = if kept.is_empty() { &mut passing } else { kept };
+            if !ready {
+                self.convolve(packed, input, &piece, convolved);
+            }
+            epilogue.forward(affine, convolved, chosen, map);
+            self.pools.forward(map, pooled);
+        });
+        Maps { chosen, global_averages: global, stages: [map, maxima, averages] }
+    }
+
+    /// The pools' output, or their global averages, without the padding.
+    fn output(&self, padded: Buffer, extent: Extent) -> FlexTensor {
+        let shape = extent.with_channels(self.convolution.outputs).batch_shape(padded.len() / extent.values());
+        padded.into_restrided(extent.channels, self.convolution.outputs).into_tensor(shape)
+    }
+
+    fn global_output(&self, padded: Buffer) -> FlexTensor {
+        self.output(padded, Extent::vector(self.pools.output.channels))
+    }
+
+    /// Fixes the kernel, gain and shift, for inference.
+    pub fn fixed(self, kernel: &[f32], gain: &[f32], shift: &[f32]) -> FixedBlock {
+        let packed = self.convolution.method().pack(&self.convolution, kernel);
+        FixedBlock { packed, scale: self.padded(gain), shift: self.padded(shift), block: self }
     }
 
     fn zero_sums(&self, split: Split) -> Vec<Sums> {
@@ -95,21 +187,18 @@ impl Kernel<4> for Block {
     type Saved = Saved;
 
     fn forward(&self, [input, kernel, gain, shift]: [&[f32]; 4]) -> (FlexTensor, Saved) {
-        let (shape, method, epilogue) = (&self.convolution, self.convolution.method(), &*self.epilogue);
+        let (shape, epilogue, normalizes) = (&self.convolution, &*self.epilogue, self.batch_moments.is_some());
         let samples = input.len() / shape.input.values();
-        let split = self.split(samples);
-        let packed = self.packed.get_or_init(|| method.pack(shape, kernel));
-        let convolve = |piece: &Range<usize>, convolved: &mut [f32]| {
-            method.forward(shape, packed, share(input, piece, shape.input.values()), convolved);
-        };
-        let mut convolved = Buffer::stale(samples * epilogue.input.values());
+        let (split, packed) = (self.split(samples, self.threads), &*shape.method().pack(shape, kernel));
+        let kept_samples = if normalizes || epilogue.pools() { samples } else { 0 };
+        let mut convolved = Buffer::stale(kept_samples * epilogue.input.values());
         let (mut scale, mut shift) = (self.padded(gain), self.padded(shift));
         let (mut mean, mut inverse_deviation) = (vec![0.0; self.channels()], vec![1.0; self.channels()]);
 
         if let Some(slot) = &self.batch_moments {
             let mut sums = self.zero_sums(split);
             split.run([&mut convolved], &mut sums, |piece, [convolved], sums| {
-                convolve(&piece, convolved);
+                self.convolve(packed, input, &piece, convolved);
                 epilogue.add_powers(convolved, sums);
             });
             let count = (samples * shape.input.pixels()) as f64;
@@ -126,26 +215,25 @@ impl Kernel<4> for Block {
             slot.get_or_init(|| moments);
         }
 
-        let mut output = Buffer::stale(samples * epilogue.output.values());
-        let mut chosen = Buffer::stale(if epilogue.pools() { output.len() } else { 0 });
-        split.run(
-            [&mut convolved, &mut chosen, &mut output],
-            &mut [(); 2],
-            |piece, [convolved, chosen, output], ()| {
-                if self.batch_moments.is_none() {
-                    convolve(&piece, convolved);
-                }
-                epilogue.forward(Affine { scale: &scale, shift: &shift }, convolved, chosen, output);
-            },
-        );
-        let output = output.into_tensor(epilogue.output.batch_shape(samples));
-        let result = match shape.outputs == self.channels() {
-            true => output.clone(),
-            false => self
-                .unpadded(slice(&output))
-                .into_tensor(epilogue.output.with_channels(shape.outputs).batch_shape(samples)),
+        let affine = Affine { scale: &scale, shift: &shift };
+        let Maps { chosen, global_averages, stages } =
+            self.finish(split, [input, packed], affine, &mut convolved, normalizes);
+        if let Some(slot) = &self.global_averages {
+            slot.values.get_or_init(|| self.global_output(global_averages));
+        }
+        let mut stages: Vec<Buffer> = stages.into_iter().filter(|stage| !stage.is_empty()).collect();
+        let (extent, last) = (self.pools.output, stages.pop().expect("the epilogue has an output"));
+        let last = last.into_tensor(extent.batch_shape(samples));
+        let output = match extent.channels == shape.outputs {
+            true => last.clone(),
+            false => self.output(Buffer::copied(slice(&last)), extent),
         };
-        (result, Saved { convolved, chosen, output, mean, inverse_deviation, scale })
+        let flat = |stage: Buffer| {
+            let length = stage.len();
+            stage.into_tensor([length])
+        };
+        let stages = stages.into_iter().map(flat).chain([last]).collect();
+        (output, Saved { convolved, chosen, stages, mean, inverse_deviation, scale })
     }
 
     fn backward(
@@ -157,38 +245,114 @@ impl Kernel<4> for Block {
     ) -> [Buffer; 4] {
         let (shape, method, epilogue) = (&self.convolution, self.convolution.method(), &*self.epilogue);
         let samples = input.len() / shape.input.values();
-        let split = self.split(samples);
-        let padded_gradient = (shape.outputs != self.channels()).then(|| self.padded(gradient));
-        let gradient = padded_gradient.as_deref().unwrap_or(gradient);
+        let (split, normalizes) = (self.split(samples, self.threads), self.batch_moments.is_some());
+        let width = self.pools.output.channels;
+        let pad = |gradient: &[f32]| Buffer::restrided(gradient, shape.outputs, width);
+        let padded_gradient = (shape.outputs != width).then(|| pad(gradient));
+        let global_gradient =
+            self.global_averages.as_ref().and_then(|slot| slot.gradient.get()).map(|slopes| pad(slopes));
+        let gradients = [padded_gradient.as_deref().unwrap_or(gradient), global_gradient.as_deref().unwrap_or(&[])];
+        let maps = [slice(&saved.stages[0]), saved.stages.get(1).map_or(&[][..], slice)];
         let chosen = if epilogue.pools() { &saved.chosen } else { &saved.convolved };
-        let trace = |piece: &Range<usize>| {
-            let [chosen, output, gradient] =
-                [chosen, slice(&saved.output), gradient].map(|values| share(values, piece, epilogue.output.values()));
-            Trace { chosen, output, gradient }
+        let part = |values, piece: &Range<usize>| share(values, piece, <[f32]>::len(values) / samples);
+
+        // Without pools, the gradient is already that of the epilogue's output.
+        let unpooled_length = if self.pools.any() { epilogue.output.values() } else { 0 };
+        let unpool = |piece: &Range<usize>, unpooled: &mut [f32]| {
+            if !unpooled.is_empty() {
+                self.pools.backward(
+                    maps.map(|map| part(map, piece)),
+                    gradients.map(|slopes| part(slopes, piece)),
+                    unpooled,
+                );
+            }
+        };
+        let trace = |piece: &Range<usize>| Trace {
+            chosen: part(chosen, piece),
+            output: part(maps[0], piece),
+            gradient: part(gradients[0], piece),
         };
 
+        // Batch norm needs the whole batch's sums first. Otherwise each piece adds its own while it is in cache.
         let mut sums = self.zero_sums(split);
-        split.run([], &mut sums, |piece, [], sums| epilogue.add_slopes(trace(&piece), &saved.mean, sums));
-        let sums = add_halves(sums);
-        let (scale, shift) = &self.spread(saved, &sums, samples);
-
-        let transposed = to_input.then(|| method.pack_transposed(shape, kernel));
-        let mut input_gradient = Buffer::stale(if to_input { input.len() } else { 0 });
-        let mut halves: Vec<Buffer> = (0..split.halves()).map(|_| Buffer::zeros(method.packed_length(shape))).collect();
-        split.run([&mut input_gradient], &mut halves, |piece, [values], packed_gradient| {
-            let convolved = share(&saved.convolved, &piece, epilogue.input.values());
-            let mut slopes = Buffer::stale(convolved.len());
-            epilogue.backward(trace(&piece), &saved.scale, Affine { scale, shift }, convolved, &mut slopes);
-            let target = transposed.as_deref().map(|transposed| InputGradient { transposed, values });
-            method.backward(shape, share(input, &piece, shape.input.values()), &slopes, packed_gradient, target);
-        });
-        if let [first, second] = &mut halves[..] {
-            first.iter_mut().zip(second.iter()).for_each(|(sum, term)| *sum += term);
+        let mut unpooled = Buffer::stale(if normalizes { samples * unpooled_length } else { 0 });
+        if normalizes {
+            split.run([&mut unpooled], &mut sums, |piece, [unpooled], sums| {
+                unpool(&piece, unpooled);
+                epilogue.add_slopes(trace(&piece).or_with(unpooled), &saved.mean, sums);
+            });
         }
+        let (scale, shift) = &self.spread(saved, &add_halves(sums.clone()), samples);
 
-        let (gain, shift): (Vec<f32>, Vec<f32>) = (sums.iter().zip(&saved.inverse_deviation))
-            .map(|(&[slopes, weighted], inverse)| (weighted as f32 * inverse, slopes as f32))
-            .unzip();
-        [input_gradient, method.unpack_gradient(shape, &halves[0]), self.unpadded(&gain), self.unpadded(&shift)]
+        let transposed = OnceLock::new();
+        let mut input_gradient = Buffer::stale(if to_input { input.len() } else { 0 });
+        let mut halves: Vec<_> = sums.into_iter().map(|sums| (sums, None)).collect();
+        split.run(
+            [&mut input_gradient, &mut unpooled],
+            &mut halves,
+            |piece, [values, kept], (sums, packed_gradient)| {
+                let mut passing = Buffer::stale(piece.len() * unpooled_length - kept.len());
+                unpool(&piece, &mut passing);
+                let trace = trace(&piece).or_with(kept).or_with(&passing);
+                let mut slopes = Buffer::stale(piece.len() * epilogue.input.values());
+                if saved.convolved.is_empty() {
+                    epilogue.backward_plain(trace, &saved.scale, sums, &mut slopes);
+                } else {
+                    if !normalizes {
+                        epilogue.add_slopes(trace, &saved.mean, sums);
+                    }
+                    let convolved = share(&saved.convolved, &piece, epilogue.input.values());
+                    epilogue.backward(trace, &saved.scale, Affine { scale, shift }, convolved, &mut slopes);
+                }
+                let packed_gradient = packed_gradient.get_or_insert_with(|| Buffer::zeros(method.packed_length(shape)));
+                let transposed = to_input.then(|| &**transposed.get_or_init(|| method.pack_transposed(shape, kernel)));
+                let target = transposed.map(|transposed| InputGradient { transposed, values });
+                method.backward(shape, share(input, &piece, shape.input.values()), &slopes, packed_gradient, target);
+            },
+        );
+        let (sums, packed_gradients): (Vec<_>, Vec<_>) = halves.into_iter().unzip();
+        let packed_gradient = packed_gradients.into_iter().flatten().reduce(Buffer::plus).expect("a batch has a piece");
+
+        let sums = add_halves(sums);
+        let gain = (sums.iter().zip(&saved.inverse_deviation)).map(|(sums, inverse)| sums[1] as f32 * inverse);
+        let shift = self.unpadded(sums.iter().map(|sums| sums[0] as f32));
+        [input_gradient, method.unpack_gradient(shape, packed_gradient), self.unpadded(gain), shift]
+    }
+}
+
+impl Kernel<1> for GlobalAverages {
+    type Saved = ();
+
+    fn forward(&self, _: [&[f32]; 1]) -> (FlexTensor, ()) {
+        (self.values.get().expect("the block has run").clone(), ())
+    }
+
+    fn backward(&self, _: [&[f32]; 1], (): &(), gradient: &[f32], _: bool) -> [Buffer; 1] {
+        self.gradient.get_or_init(|| Buffer::copied(gradient));
+        [Buffer::stale(0)]
+    }
+}
+
+/// A block with its weights, which keeps nothing for a backward pass.
+#[derive(Debug)]
+pub(crate) struct FixedBlock {
+    block: Block,
+    packed: Buffer,
+    scale: Buffer,
+    shift: Buffer,
+}
+
+impl FixedBlock {
+    /// The output, and the global averages if the layer has them.
+    pub(super) fn forward(&self, input: &[f32], threads: bool) -> (FlexTensor, Option<FlexTensor>) {
+        let Self { block, packed, scale, shift } = self;
+        let split = block.split(input.len() / block.convolution.input.values(), threads);
+        let Maps { global_averages, stages, .. } =
+            block.finish(split, [input, packed], Affine { scale, shift }, &mut [], false);
+        let last = stages.into_iter().rfind(|stage| !stage.is_empty()).expect("the epilogue has an output");
+        (
+            block.output(last, block.pools.output),
+            (!global_averages.is_empty()).then(|| block.global_output(global_averages)),
+        )
     }
 }

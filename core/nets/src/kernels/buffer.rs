@@ -8,7 +8,7 @@ use burn::backend::flex::{FlexTensor, Layout};
 use burn::tensor::{DType, Shape};
 use burn_std::{AccessError, AccessPolicy, AllocationController, AllocationProperty, Bytes};
 
-use super::lanes::{HALF_GROUP, LANES};
+use super::lanes::{LANES, vectorized};
 
 /// Each thread keeps at most 512 MiB, and this many buffers of a size.
 const MOST_SPARE_VALUES: usize = 1 << 27;
@@ -46,6 +46,9 @@ fn size_class(length: usize) -> usize {
 impl Buffer {
     /// A buffer that holds whatever its last user left.
     pub fn stale(length: usize) -> Self {
+        if length == 0 {
+            return Self { storage: Vec::new(), start: 0, length };
+        }
         let class = size_class(length);
         let spare = SPARES
             .with_borrow_mut(|spares| spares.by_size[class].pop().inspect(|storage| spares.values -= storage.len()));
@@ -60,18 +63,33 @@ impl Buffer {
         buffer
     }
 
+    pub fn copied(values: &[f32]) -> Self {
+        let mut buffer = Self::stale(values.len());
+        buffer.copy_from_slice(values);
+        buffer
+    }
+
     /// Copies rows of `from` values into rows of `to`, cut short or padded with zeros.
     pub fn restrided(values: &[f32], from: usize, to: usize) -> Self {
+        if from == to {
+            return Self::copied(values);
+        }
         let length = values.len() / from * to;
         let mut buffer = if to > from { Self::zeros(length) } else { Self::stale(length) };
-        let (from, to) = if from == to { (length, length) } else { (from, to) };
         let rows = buffer.chunks_exact_mut(to).zip(values.chunks_exact(from));
-        match from.min(to) {
-            // CNN-2 does this for every pixel, and a copy of known length needs no call.
-            HALF_GROUP => rows.for_each(|(target, source)| target[..HALF_GROUP].copy_from_slice(&source[..HALF_GROUP])),
-            kept => rows.for_each(|(target, source)| target[..kept].copy_from_slice(&source[..kept])),
-        }
+        rows.for_each(|(target, source)| target[..from.min(to)].copy_from_slice(&source[..from.min(to)]));
         buffer
+    }
+
+    /// Like [`Self::restrided`], with no copy if the rows stay as they are.
+    pub fn into_restrided(self, from: usize, to: usize) -> Self {
+        if from == to { self } else { Self::restrided(&self, from, to) }
+    }
+
+    pub fn plus(mut self, other: Self) -> Self {
+        let pairs = self.iter_mut().zip(other.iter());
+        vectorized!(_ => pairs.for_each(|(sum, term)| *sum += term));
+        self
     }
 
     /// A tensor that gives its storage back when it is dropped.
@@ -85,6 +103,9 @@ impl Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
+        if self.length == 0 {
+            return;
+        }
         // While a thread ends its spares may be gone, and the storage is simply freed.
         let _ = SPARES.try_with(|spares| {
             let Spares { by_size, values } = &mut *spares.borrow_mut();

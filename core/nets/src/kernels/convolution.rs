@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use super::axis::{Axis, Four, Pair, Single, Three};
 use super::buffer::Buffer;
-use super::lanes::LANES;
+use super::lanes::{HALF_GROUP, LANES};
 use super::patches::Patches;
 use super::winograd::Winograd;
 use crate::architecture::Window;
@@ -15,6 +15,8 @@ pub(crate) struct Convolution {
     pub input: Extent,
     pub window: Window,
     pub outputs: usize,
+    /// Whether two neighbouring pixels share each group of the output, which then needs no padding.
+    paired: bool,
 }
 
 /// Where the input's gradient goes, and the result of `pack_transposed` to compute it with.
@@ -30,7 +32,7 @@ pub(super) trait Method: Sync {
     fn pack(&self, shape: &Convolution, kernel: &[f32]) -> Buffer;
     fn pack_transposed(&self, shape: &Convolution, kernel: &[f32]) -> Buffer;
     /// The kernel's gradient, from the packed kernel's.
-    fn unpack_gradient(&self, shape: &Convolution, packed: &[f32]) -> Buffer;
+    fn unpack_gradient(&self, shape: &Convolution, packed: Buffer) -> Buffer;
     fn forward(&self, shape: &Convolution, packed: &[f32], input: &[f32], output: &mut [f32]);
     /// Adds to `packed_gradient`, and overwrites the input's gradient.
     fn backward(
@@ -44,13 +46,23 @@ pub(super) trait Method: Sync {
 }
 
 impl Convolution {
-    pub(super) fn padded_output(&self) -> Extent {
-        self.input.with_channels(self.outputs.next_multiple_of(LANES))
+    /// Pixels are paired if they can be, unless `apart`.
+    pub fn new(input: Extent, window: Window, outputs: usize, apart: bool) -> Self {
+        Self { input, window, outputs, paired: !apart && outputs == HALF_GROUP && input.width.is_multiple_of(2) }
     }
 
-    /// The number of inputs behind each output.
+    /// The pixels in each of `padded_output`'s.
+    pub(super) fn span(&self) -> usize {
+        1 + usize::from(self.paired)
+    }
+
+    pub(super) fn padded_output(&self) -> Extent {
+        Extent { width: self.input.width / self.span(), channels: self.outputs.next_multiple_of(LANES), ..self.input }
+    }
+
+    /// The number of inputs behind each pixel of `padded_output`.
     pub(super) fn patch_length(&self) -> usize {
-        self.window[0] * self.window[1] * self.input.channels
+        self.window[0] * (self.window[1] + self.span() - 1) * self.input.channels
     }
 
     pub(super) fn method(&self) -> &'static dyn Method {

@@ -4,9 +4,13 @@
 
 use fearless_simd::prelude::*;
 
+use super::buffer::Buffer;
 use super::lanes::{Group, LANES, activate, get, larger, put, through, vectorized};
 use crate::architecture::{Activation, POINT, Window};
 use crate::plan::Extent;
+
+/// A pass takes each group through this many pixels before the next group, and so reads memory nearly in order.
+const STRIP_PIXELS: usize = 16;
 
 #[derive(Debug)]
 pub(super) struct Epilogue {
@@ -34,8 +38,40 @@ pub(super) struct Trace<'a> {
     pub gradient: &'a [f32],
 }
 
+impl<'a> Trace<'a> {
+    /// With this gradient instead, unless it is empty.
+    pub fn or_with(self, gradient: &'a [f32]) -> Self {
+        if gradient.is_empty() { self } else { Self { gradient, ..self } }
+    }
+}
+
 /// Two sums for each channel.
 pub(super) type Sums = Vec<[f64; 2]>;
+
+/// The indices of one group in a strip. `StepBy` would divide to find its length.
+struct Strip {
+    next: usize,
+    end: usize,
+    step: usize,
+}
+
+impl Iterator for Strip {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        let index = self.next;
+        self.next += self.step;
+        (index < self.end).then_some(index)
+    }
+}
+
+fn add_totals(totals: &[f32], sums: &mut Sums) {
+    let (firsts, seconds) = totals.split_at(sums.len());
+    for (sums, (&first, &second)) in sums.iter_mut().zip(firsts.iter().zip(seconds)) {
+        *sums = [sums[0] + f64::from(first), sums[1] + f64::from(second)];
+    }
+}
 
 impl Epilogue {
     pub fn new(input: Extent, activation: Activation, pool: Window) -> Self {
@@ -62,49 +98,78 @@ impl Epilogue {
         self.input.channels / LANES
     }
 
+    /// Calls `visit(group, indices)` for each group of each strip of `length` values. Lone groups need no strips.
+    #[inline(always)]
+    fn for_each_strip(&self, length: usize, mut visit: impl FnMut(usize, Strip)) {
+        let (groups, end) = (self.groups(), length / LANES);
+        let (mut first, strip) = (0, if groups == 1 { end } else { STRIP_PIXELS * groups });
+        while first < end {
+            for group in 0..groups {
+                visit(group, Strip { next: first + group, end: end.min(first + strip), step: groups });
+            }
+            first += strip;
+        }
+    }
+
+    /// Sums two terms for each channel in f32, pixel after pixel. `terms` takes the group and the index.
+    #[inline(always)]
+    fn total<S: Simd>(&self, simd: S, length: usize, mut terms: impl FnMut(usize, usize) -> [Group<S>; 2]) -> Buffer {
+        let mut totals = Buffer::zeros(2 * self.input.channels);
+        let (firsts, seconds) = totals.split_at_mut(self.input.channels);
+        self.for_each_strip(
+            length,
+            #[inline(always)]
+            |group, strip| {
+                let (mut first, mut second) = (get(simd, firsts, group), get(simd, seconds, group));
+                for index in strip {
+                    let terms = terms(group, index);
+                    (first, second) = (first + terms[0], second + terms[1]);
+                }
+                put(firsts, group, first);
+                put(seconds, group, second);
+            },
+        );
+        totals
+    }
+
     /// Adds each channel's sum and sum of squares. Summing about the first pixel keeps f32 accurate.
     pub fn add_powers(&self, input: &[f32], sums: &mut Sums) {
-        let pixels = input.len() / self.input.channels;
-        for (group, sums) in sums.chunks_mut(LANES).enumerate() {
-            let [first, second] = vectorized!(simd => {
-                let (pivot, mut first) = (get(simd, input, group), Group::splat(simd, 0.0));
-                let mut second = first;
-                for pixel in 0..pixels {
-                    let offset = get(simd, input, pixel * self.groups() + group) - pivot;
-                    (first, second) = (first + offset, second + offset * offset);
-                }
-                [first.to_array(), second.to_array()]
-            });
-            for (lane, sums) in sums.iter_mut().enumerate() {
-                let [pivot, first, second] = [input[group * LANES + lane], first[lane], second[lane]].map(f64::from);
-                sums[0] += first + pivot * pixels as f64;
-                sums[1] += second + pivot * (2.0 * first + pivot * pixels as f64);
-            }
+        let totals = vectorized!(simd => self.total(simd, input.len(), #[inline(always)] |group, index| {
+            let offset = get(simd, input, index) - get(simd, input, group);
+            [offset, offset * offset]
+        }));
+        let (channels, pixels) = (self.input.channels, (input.len() / self.input.channels) as f64);
+        for (channel, sums) in sums.iter_mut().enumerate() {
+            let [pivot, first, second] = [input[channel], totals[channel], totals[channels + channel]].map(f64::from);
+            sums[0] += first + pivot * pixels;
+            sums[1] += second + pivot * (2.0 * first + pivot * pixels);
         }
     }
 
     /// Writes the outputs and, if there is a pool, the input that each came from.
     pub fn forward(&self, affine: Affine, input: &[f32], chosen: &mut [f32], output: &mut [f32]) {
         let (groups, activation) = (self.groups(), self.activation);
-        vectorized!(simd => for group in 0..groups {
-            let (scale, shift) = (get(simd, affine.scale, group), get(simd, affine.shift, group));
-            if !self.pools() {
-                for index in (0..input.len() / self.input.channels).map(|pixel| pixel * groups + group) {
+        if !self.pools() {
+            return vectorized!(simd => self.for_each_strip(input.len(), #[inline(always)] |group, strip| {
+                let (scale, shift) = (get(simd, affine.scale, group), get(simd, affine.shift, group));
+                for index in strip {
                     put(output, index, activate(simd, activation, get(simd, input, index) * scale + shift));
                 }
-                continue;
-            }
-            let sign = Group::splat(simd, 1.0).copysign(scale);
-            let mut index = group;
-            for input in input.chunks_exact(self.input.values()) {
-                for window in &self.windows {
+            }));
+        }
+        let mut index = 0;
+        vectorized!(simd => for input in input.chunks_exact(self.input.values()) {
+            for window in &self.windows {
+                for group in 0..groups {
+                    let (scale, shift) = (get(simd, affine.scale, group), get(simd, affine.shift, group));
+                    let sign = Group::splat(simd, 1.0).copysign(scale);
                     let mut best = get(simd, input, window[0] + group) * sign;
                     for pixel in &window[1..] {
                         best = larger(best, get(simd, input, pixel + group) * sign);
                     }
                     put(chosen, index, best * sign);
                     put(output, index, activate(simd, activation, best * sign * scale + shift));
-                    index += groups;
+                    index += 1;
                 }
             }
         });
@@ -112,41 +177,42 @@ impl Epilogue {
 
     /// Adds each channel's sum of the gradient before the activation, and of that times the input less `mean`.
     pub fn add_slopes(&self, trace: Trace, mean: &[f32], sums: &mut Sums) {
-        for (group, sums) in sums.chunks_mut(LANES).enumerate() {
-            let [first, second] = vectorized!(simd => {
-                let (mean, mut first) = (get(simd, mean, group), Group::splat(simd, 0.0));
-                let mut second = first;
-                for index in (0..trace.output.len() / self.input.channels).map(|pixel| pixel * self.groups() + group) {
-                    let slope = self.slope(simd, trace, index);
-                    (first, second) = (first + slope, second + slope * (get(simd, trace.chosen, index) - mean));
-                }
-                [first.to_array(), second.to_array()]
-            });
-            for (lane, sums) in sums.iter_mut().enumerate() {
-                *sums = [sums[0] + f64::from(first[lane]), sums[1] + f64::from(second[lane])];
-            }
-        }
+        let totals = vectorized!(simd => self.total(simd, trace.output.len(), #[inline(always)] |group, index| {
+            let slope = self.slope(simd, trace, index);
+            [slope, slope * (get(simd, trace.chosen, index) - get(simd, mean, group))]
+        }));
+        add_totals(&totals, sums);
+    }
+
+    /// The whole backward pass where there is no batch norm and no pool. It needs no input, and adds only the first sum.
+    pub fn backward_plain(&self, trace: Trace, scale: &[f32], sums: &mut Sums, gradient: &mut [f32]) {
+        let totals = vectorized!(simd => self.total(simd, gradient.len(), #[inline(always)] |group, index| {
+            let slope = self.slope(simd, trace, index);
+            put(gradient, index, slope * get(simd, scale, group));
+            [slope, Group::splat(simd, 0.0)]
+        }));
+        add_totals(&totals, sums);
     }
 
     /// Writes the input's gradient. `spread` of the input is the share that every input gets through the batch's moments.
     pub fn backward(&self, trace: Trace, scale: &[f32], spread: Affine, input: &[f32], gradient: &mut [f32]) {
-        let groups = self.groups();
-        vectorized!(simd => for group in 0..groups {
-            let (scale, zero) = (get(simd, scale, group), Group::splat(simd, 0.0));
-            let (spread_scale, spread_shift) = (get(simd, spread.scale, group), get(simd, spread.shift, group));
-            if !self.pools() {
-                for index in (0..input.len() / self.input.channels).map(|pixel| pixel * groups + group) {
+        if !self.pools() {
+            return vectorized!(simd => self.for_each_strip(input.len(), #[inline(always)] |group, strip| {
+                let (spread_scale, spread_shift) = (get(simd, spread.scale, group), get(simd, spread.shift, group));
+                let scale = get(simd, scale, group);
+                for index in strip {
                     let shared = get(simd, input, index) * spread_scale + spread_shift;
                     put(gradient, index, shared + self.slope(simd, trace, index) * scale);
                 }
-                continue;
-            }
-            let mut index = group;
-            let length = self.input.values();
-            for (input, gradient) in input.chunks_exact(length).zip(gradient.chunks_exact_mut(length)) {
-                for window in &self.windows {
-                    let (mut slope, chosen) = (self.slope(simd, trace, index) * scale, get(simd, trace.chosen, index));
-                    let mut results = [zero; 4];
+            }));
+        }
+        let (groups, length, mut index) = (self.groups(), self.input.values(), 0);
+        vectorized!(simd => for (input, gradient) in input.chunks_exact(length).zip(gradient.chunks_exact_mut(length)) {
+            for window in &self.windows {
+                for group in 0..groups {
+                    let (spread_scale, spread_shift) = (get(simd, spread.scale, group), get(simd, spread.shift, group));
+                    let (zero, chosen) = (Group::splat(simd, 0.0), get(simd, trace.chosen, index));
+                    let (mut slope, mut results) = (self.slope(simd, trace, index) * get(simd, scale, group), [zero; 4]);
                     for (result, pixel) in results.iter_mut().zip(window) {
                         // Of equal inputs, the first takes the whole slope.
                         let value = get(simd, input, pixel + group);
@@ -157,7 +223,7 @@ impl Epilogue {
                     for (&result, pixel) in results.iter().zip(window).rev() {
                         put(gradient, pixel + group, result);
                     }
-                    index += groups;
+                    index += 1;
                 }
             }
         });

@@ -1,6 +1,7 @@
 //! Makes the kernels operations of burn's flex backend, with their gradients.
 
 use std::fmt::Debug;
+use std::iter::once;
 use std::sync::Arc;
 
 use burn::backend::autodiff::checkpoint::base::Checkpointer;
@@ -12,15 +13,17 @@ use burn::backend::tensor::FloatTensor;
 use burn::backend::{Autodiff, Backend, Dispatch, Flex, TensorMetadata, backend_extension};
 use burn::tensor::Tensor;
 
+use super::block::GlobalAverages;
 use super::buffer::{Buffer, slice};
-use super::{Block, Pool, Recurrence};
+use super::{Block, FixedBlock, Recurrence};
+use crate::layer::Features;
 
 /// An operation on `N` contiguous tensors, of which the first is the data and the rest are weights.
 pub(super) trait Kernel<const N: usize>: Debug + Send + 'static {
     type Saved: Debug + Send + Sync;
 
     fn forward(&self, inputs: [&[f32]; N]) -> (FlexTensor, Self::Saved);
-    /// The gradient of each input. Unless `to_input`, the first goes unread.
+    /// The gradient of each input. Unless `to_input`, the first goes unread. An empty one counts as zero.
     fn backward(&self, inputs: [&[f32]; N], saved: &Self::Saved, gradient: &[f32], to_input: bool) -> [Buffer; N];
 }
 
@@ -33,17 +36,27 @@ trait Fused: Backend {
         shift: FloatTensor<Self>,
         block: Block,
     ) -> FloatTensor<Self>;
-    fn pool(input: FloatTensor<Self>, pool: Pool) -> FloatTensor<Self>;
+    fn global_averages(map: FloatTensor<Self>, averages: GlobalAverages) -> FloatTensor<Self>;
     fn recurrence(gates: FloatTensor<Self>, recurrent: FloatTensor<Self>, recurrence: Recurrence) -> FloatTensor<Self>;
 }
 
-pub(crate) fn block(block: Block, input: Tensor<4>, kernel: Tensor<4>, [gain, shift]: [Tensor<1>; 2]) -> Tensor<4> {
-    let (input, kernel) = (input.into_dispatch(), kernel.into_dispatch());
-    Tensor::from_dispatch(Dispatch::block(input, kernel, gain.into_dispatch(), shift.into_dispatch(), block))
+/// Gives the block's output, and then its global averages if it has them.
+pub(crate) fn block(block: Block, input: Tensor<4>, kernel: Tensor<4>, [gain, shift]: [Tensor<1>; 2]) -> Features {
+    let (input, kernel, averages) = (input.into_dispatch(), kernel.into_dispatch(), block.global_averages.clone());
+    let map = Dispatch::block(input, kernel, gain.into_dispatch(), shift.into_dispatch(), block);
+    let averages = averages.map(|averages| Dispatch::global_averages(map.clone(), averages));
+    once(map).chain(averages).map(Tensor::from_dispatch).collect()
 }
 
-pub(crate) fn pool(pool: Pool, input: Tensor<4>) -> Tensor<4> {
-    Tensor::from_dispatch(Dispatch::pool(input.into_dispatch(), pool))
+/// Like [`block`]. Inference has no gradient to track, and for one frame burn's dispatch costs more than the arithmetic.
+pub(crate) fn fixed_block(block: &FixedBlock, input: Tensor<4>, threads: bool) -> Features {
+    let (map, averages) = block.forward(slice(&primitive(input)), threads);
+    once(map).chain(averages).map(Tensor::from_primitive::<Flex>).collect()
+}
+
+/// The contiguous values of a tensor that autodiff does not track.
+pub(super) fn primitive<const D: usize>(tensor: Tensor<D>) -> FlexTensor {
+    tensor.try_into_primitive::<Flex>().expect("fused kernels run on flex").to_contiguous()
 }
 
 pub(crate) fn recurrence(recurrence: Recurrence, gates: Tensor<4>, recurrent: Tensor<2>) -> Tensor<4> {
@@ -66,8 +79,8 @@ impl<B: Runs> Fused for B {
         B::run(block, [input, kernel, gain, shift])
     }
 
-    fn pool(input: FloatTensor<B>, pool: Pool) -> FloatTensor<B> {
-        B::run(pool, [input])
+    fn global_averages(map: FloatTensor<B>, averages: GlobalAverages) -> FloatTensor<B> {
+        B::run(averages, [map])
     }
 
     fn recurrence(gates: FloatTensor<B>, recurrent: FloatTensor<B>, recurrence: Recurrence) -> FloatTensor<B> {
@@ -105,7 +118,7 @@ impl<K: Kernel<N>, const N: usize> Backward<Flex, N> for KernelBackward<K> {
         let to_input = operation.parents[0].is_some();
         let results = self.0.backward(inputs.each_ref().map(slice), saved, slice(&gradient), to_input);
         for ((parent, input), result) in operation.parents.iter().zip(inputs).zip(results) {
-            if let Some(parent) = parent {
+            if let Some(parent) = parent.as_ref().filter(|_| !result.is_empty()) {
                 gradients.register::<Flex>(parent.id, result.into_tensor(input.shape()));
             }
         }

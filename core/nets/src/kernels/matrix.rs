@@ -13,50 +13,119 @@ use super::lanes::{LANES, load, store, vectorized};
 /// Deep products go in slices, each with about this many values of the right operand, which then stay in cache.
 const SLICE_VALUES: usize = 8192;
 const LEAST_SLICE_DEPTH: usize = 32;
+/// Weights lie in panels this many columns wide, one after another, so that a product reads them in memory's order.
+const PANEL: usize = 2 * LANES;
 
-/// A view of `rows` x `columns` values.
+/// Where each row, or each column, starts.
+#[derive(Clone, Copy)]
+enum Offsets<'a> {
+    Every(usize),
+    Listed(&'a [usize]),
+}
+
+/// A view of `rows` x `columns` values. Each lies at its row's offset plus its column's.
 #[derive(Clone, Copy)]
 pub(super) struct Matrix<'a> {
     values: &'a [f32],
     rows: usize,
     columns: usize,
-    /// The distances between rows, and between columns.
-    steps: [usize; 2],
+    offsets: [Offsets<'a>; 2],
+}
+
+/// A product's right operand, whose rows are whole groups.
+#[derive(Clone, Copy)]
+pub(super) struct Right<'a> {
+    values: &'a [f32],
+    rows: usize,
+    columns: usize,
+    row_step: usize,
+    panel_step: usize,
 }
 
 impl<'a> Matrix<'a> {
     pub fn strided(values: &'a [f32], rows: usize, columns: usize, stride: usize) -> Self {
         assert!(rows > 0 && (rows - 1) * stride + columns <= values.len());
-        Self { values, rows, columns, steps: [stride, 1] }
+        Self { values, rows, columns, offsets: [Offsets::Every(stride), Offsets::Every(1)] }
     }
 
     pub fn new(values: &'a [f32], rows: usize, columns: usize) -> Self {
         Self::strided(values, rows, columns, columns)
     }
 
-    pub fn transposed(self) -> Self {
-        Self { rows: self.columns, columns: self.rows, steps: [self.steps[1], self.steps[0]], ..self }
+    pub fn gathered(values: &'a [f32], rows: &'a [usize], columns: &'a [usize]) -> Self {
+        let farthest = |offsets: &[usize]| offsets.iter().fold(0, |farthest, &offset| offset.max(farthest));
+        assert!(vectorized!(_ => farthest(rows)) + farthest(columns) < values.len());
+        Self { values, rows: rows.len(), columns: columns.len(), offsets: [rows, columns].map(Offsets::Listed) }
     }
 
-    /// Writes `self` x `right` to `output`. The rows of `right` must be whole groups, and not transposed.
-    pub fn multiply(self, right: Matrix, output: &mut [f32]) {
+    pub fn transposed(self) -> Self {
+        Self { rows: self.columns, columns: self.rows, offsets: [self.offsets[1], self.offsets[0]], ..self }
+    }
+
+    /// Writes `self` x `right` to `output`.
+    pub fn multiply(self, right: Right, output: &mut [f32]) {
         Product { left: self, right, adds: false }.run(output);
     }
 
     /// Like [`Self::multiply`], but adds to `output`.
-    pub fn add_product(self, right: Matrix, output: &mut [f32]) {
+    pub fn add_product(self, right: Right, output: &mut [f32]) {
         Product { left: self, right, adds: true }.run(output);
     }
 }
 
-/// Transposes each `rows` x `columns` matrix in `values`, and pads both sides with zeros to whole groups.
-pub(super) fn transpose_padded(values: &[f32], rows: usize, columns: usize) -> Buffer {
+impl<'a> Right<'a> {
+    pub fn strided(values: &'a [f32], rows: usize, columns: usize, stride: usize) -> Self {
+        assert!(rows > 0 && columns.is_multiple_of(LANES) && (rows - 1) * stride + columns <= values.len());
+        Self { values, rows, columns, row_step: stride, panel_step: PANEL }
+    }
+
+    pub fn new(values: &'a [f32], rows: usize, columns: usize) -> Self {
+        Self::strided(values, rows, columns, columns)
+    }
+
+    /// One matrix as [`panels`] or [`transposed_panels`] left it.
+    pub fn panels(values: &'a [f32], rows: usize, columns: usize) -> Self {
+        let row_step = panel_width(columns);
+        let panel_step = if row_step == PANEL { rows * PANEL } else { PANEL };
+        Self { row_step, panel_step, ..Self::new(values, rows, columns) }
+    }
+}
+
+/// Columns that do not divide into panels stay as one.
+fn panel_width(columns: usize) -> usize {
+    if columns.is_multiple_of(PANEL) { PANEL } else { columns }
+}
+
+/// Lays each `rows` x `columns` matrix in `values` out in panels, with its rows padded with zeros to whole groups.
+pub(super) fn panels(values: &[f32], rows: usize, columns: usize) -> Buffer {
+    let width = columns.next_multiple_of(LANES);
+    if width <= PANEL || panel_width(width) != PANEL {
+        return Buffer::restrided(values, columns, width);
+    }
+    let padded = (width != columns).then(|| Buffer::restrided(values, columns, width));
+    let source = padded.as_deref().unwrap_or(values);
+    let mut packed = Buffer::stale(source.len());
+    for (target, source) in packed.chunks_exact_mut(rows * width).zip(source.chunks_exact(rows * width)) {
+        let target = target.as_chunks_mut::<PANEL>().0;
+        for (row, line) in source.chunks_exact(width).enumerate() {
+            for (panel, run) in line.as_chunks().0.iter().enumerate() {
+                target[panel * rows + row] = *run;
+            }
+        }
+    }
+    packed
+}
+
+/// Like [`panels`] of each matrix's transpose, with both sides padded.
+pub(super) fn transposed_panels(values: &[f32], rows: usize, columns: usize) -> Buffer {
     let (height, width) = (columns.next_multiple_of(LANES), rows.next_multiple_of(LANES));
-    let mut transposed = Buffer::zeros(values.len() / (rows * columns) * height * width);
+    let (panel, length) = (panel_width(width), values.len() / (rows * columns) * height * width);
+    let mut transposed = if length == values.len() { Buffer::stale(length) } else { Buffer::zeros(length) };
     for (target, source) in transposed.chunks_exact_mut(height * width).zip(values.chunks_exact(rows * columns)) {
         for (band, source) in source.chunks(LANES * columns).enumerate() {
-            for (column, line) in target.chunks_exact_mut(width).take(columns).enumerate() {
-                for (value, row) in line[band * LANES..].iter_mut().zip(source.chunks_exact(columns)) {
+            let target = &mut target[band * LANES / panel * height * panel..];
+            for (column, line) in target.chunks_exact_mut(panel).take(columns).enumerate() {
+                for (value, row) in line[band * LANES % panel..].iter_mut().zip(source.chunks_exact(columns)) {
                     *value = row[column];
                 }
             }
@@ -65,17 +134,29 @@ pub(super) fn transpose_padded(values: &[f32], rows: usize, columns: usize) -> B
     transposed
 }
 
+impl Offsets<'_> {
+    /// # Safety
+    /// `index` must be one of the matrix's rows, or columns.
+    #[inline(always)]
+    unsafe fn at(self, index: usize) -> usize {
+        match self {
+            Self::Every(step) => index * step,
+            // SAFETY: `Matrix::gathered` counted the rows and columns by these lists.
+            Self::Listed(offsets) => unsafe { *offsets.get_unchecked(index) },
+        }
+    }
+}
+
 struct Product<'a> {
     left: Matrix<'a>,
-    right: Matrix<'a>,
+    right: Right<'a>,
     adds: bool,
 }
 
 impl Product<'_> {
     fn run(&self, output: &mut [f32]) {
         let Self { left, right, .. } = self;
-        assert!(left.columns == right.rows && right.steps[1] == 1 && right.columns.is_multiple_of(LANES));
-        assert!(left.rows * right.columns <= output.len());
+        assert!(left.columns == right.rows && left.rows * right.columns <= output.len());
         vectorized!(simd => self.run_with(simd, output));
     }
 
@@ -84,7 +165,7 @@ impl Product<'_> {
         // Only AVX-512 has the registers for tiles of eight rows.
         let tall = if S::f32s::LEN == LANES { self.left.rows / 8 * 8 } else { 0 };
         let short = self.left.rows / 4 * 4;
-        let slice = (SLICE_VALUES >> self.right.columns.ilog2()).max(LEAST_SLICE_DEPTH);
+        let slice = (SLICE_VALUES >> self.right.row_step.min(self.right.columns).ilog2()).max(LEAST_SLICE_DEPTH);
         for start in (0..self.right.rows).step_by(slice) {
             let depth = start..self.right.rows.min(start + slice);
             self.band::<S, 8, 2>(simd, 0..tall, &depth, output);
@@ -125,10 +206,15 @@ impl Product<'_> {
     ) {
         let column = |vector: usize| left_edge + vector * S::f32s::LEN;
         let place = |row: usize, vector: usize| (top + row) * self.right.columns + column(vector);
+        // A tile no wider than a panel lies within one.
+        let source = |vector: usize| match VECTORS * S::f32s::LEN <= PANEL {
+            true => left_edge / PANEL * self.right.panel_step + left_edge % PANEL + vector * S::f32s::LEN,
+            false => column(vector) / PANEL * self.right.panel_step + column(vector) % PANEL,
+        };
         let zero = S::f32s::splat(simd, 0.0);
         let mut sums = [[zero; VECTORS]; ROWS];
-        // SAFETY: `band` keeps the tile within the product, whose columns are whole vectors. `Matrix::strided`
-        // checked that both operands hold their rows and columns, and `run` that the output does.
+        // SAFETY: `band` keeps the tile within the product, whose columns are whole vectors. The operands'
+        // constructors checked that they hold their rows and columns, and `run` that the output does.
         unsafe {
             if self.adds || depth.start > 0 {
                 for (row, sums) in sums.iter_mut().enumerate() {
@@ -137,14 +223,18 @@ impl Product<'_> {
                     }
                 }
             }
+            let mut lines = [self.left.values; ROWS];
+            for (row, line) in lines.iter_mut().enumerate() {
+                *line = line.get_unchecked(self.left.offsets[0].at(top + row)..);
+            }
             for index in depth {
+                let offset = self.left.offsets[1].at(index);
                 let mut right = [zero; VECTORS];
                 for (vector, right) in right.iter_mut().enumerate() {
-                    *right = load(simd, self.right.values, index * self.right.steps[0] + column(vector));
+                    *right = load(simd, self.right.values, index * self.right.row_step + source(vector));
                 }
-                for (row, sums) in sums.iter_mut().enumerate() {
-                    let left =
-                        *self.left.values.get_unchecked((top + row) * self.left.steps[0] + index * self.left.steps[1]);
+                for (line, sums) in lines.iter().zip(&mut sums) {
+                    let left = *line.get_unchecked(offset);
                     for (sum, &right) in sums.iter_mut().zip(&right) {
                         *sum += right * left;
                     }

@@ -20,11 +20,10 @@ mod recurrence;
 mod second_thread;
 mod split;
 mod winograd;
+pub mod workloads;
 
 pub(crate) use adam::{ADAM_FLOOR, Adam};
-pub(crate) use block::Block;
+pub(crate) use block::{Block, FixedBlock};
 pub(crate) use buffer::release_spare_buffers;
-pub(crate) use convolution::Convolution;
-pub(crate) use extension::{block, pool, recurrence};
-pub(crate) use pool::Pool;
+pub(crate) use extension::{block, fixed_block, recurrence};
 pub(crate) use recurrence::Recurrence;

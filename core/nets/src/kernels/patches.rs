@@ -1,90 +1,109 @@
-//! Convolution as one matrix product, on a copy of each output's inputs (im2col). A one-pixel window needs no copy.
-
-use std::ops::Range;
+//! Convolution as one matrix product, whose left operand has a row for each output's inputs. Those are read where
+//! they lie in a map with a border of zeros, so that they need no copy each.
+//!
+//! A pair of pixels is one output with twice the channels, and a window one column wider.
 
 use super::buffer::Buffer;
 use super::convolution::{Convolution, InputGradient, Method};
-use super::lanes::LANES;
-use super::matrix::{Matrix, transpose_padded};
+use super::lanes::{HALF_GROUP, LANES, vectorized};
+use super::matrix::{Matrix, Right, panels, transposed_panels};
 use crate::architecture::POINT;
 use crate::plan::Extent;
 
 pub(super) struct Patches;
 
-/// One place in the window. Over a stack of maps laid end to end, it reads the pixels shifted by a fixed amount.
-struct Tap {
-    /// The outputs for which the shifted pixel is in the stack, and the first such pixel.
-    outputs: Range<usize>,
-    first_input: usize,
-    /// The rows and the columns of each map for which it reads padding instead.
-    padding: [Range<usize>; 2],
+/// A stack of maps with their borders.
+struct Bordered {
+    input: Extent,
+    map: Extent,
+    /// Where the input's first value lies in a map. An even window has more border at the end.
+    lead: usize,
+    /// Where each output's patch starts.
+    corners: Vec<usize>,
+    /// Where each of a patch's values lies, from its corner.
+    taps: Vec<usize>,
 }
 
-impl Tap {
-    fn all(shape: &Convolution, pixels: usize) -> impl Iterator<Item = Self> {
-        let (Extent { height, width, .. }, [rows, columns]) = (shape.input, shape.window);
-        let offset = |tap: usize, taps: usize| tap as isize - (taps as isize - 1) / 2;
-        let padding = |offset: isize, length: usize| {
-            let count = offset.unsigned_abs().min(length);
-            if offset < 0 { 0..count } else { length - count..length }
-        };
-        (0..rows * columns).map(move |tap| {
-            let (down, across) = (offset(tap / columns, rows), offset(tap % columns, columns));
-            let shift = down * width as isize + across;
-            let lost = shift.unsigned_abs().min(pixels);
-            let (outputs, first_input) = if shift < 0 { (lost..pixels, 0) } else { (0..pixels - lost, lost) };
-            Self { outputs, first_input, padding: [padding(down, height), padding(across, width)] }
-        })
+impl Bordered {
+    fn new(shape: &Convolution, samples: usize) -> Self {
+        let (input, [rows, columns], output) = (shape.input, shape.window, shape.padded_output());
+        let map = Extent { height: input.height + rows - 1, width: input.width + columns - 1, ..input };
+        let (line, step) = (map.width * map.channels, shape.span() * map.channels);
+        let mut corners = vec![0; samples * output.pixels()];
+        for (sample, corners) in corners.chunks_exact_mut(output.pixels()).enumerate() {
+            for (row, corners) in corners.chunks_exact_mut(output.width).enumerate() {
+                let first = sample * map.values() + row * line;
+                corners.iter_mut().enumerate().for_each(|(column, corner)| *corner = first + column * step);
+            }
+        }
+        let (mut taps, run) = (Vec::with_capacity(shape.patch_length()), shape.patch_length() / rows);
+        (0..rows).for_each(|row| taps.extend(row * line..row * line + run));
+        Self { input, map, lead: (rows - 1) / 2 * line + (columns - 1) / 2 * map.channels, corners, taps }
     }
 
-    /// Calls `visit` with each output that reads padding. These include all that are outside `outputs`.
-    fn for_each_padded(&self, map: Extent, pixels: usize, mut visit: impl FnMut(usize)) {
-        let [rows, columns] = &self.padding;
-        for corner in (0..pixels).step_by(map.pixels()) {
-            (corner + rows.start * map.width..corner + rows.end * map.width).for_each(&mut visit);
-            for column in columns.clone() {
-                (0..map.height).for_each(|row| visit(corner + row * map.width + column));
+    /// Calls `visit` with the start of each line of `samples`, in the input and here, and with its length.
+    fn for_each_line(&self, samples: usize, mut visit: impl FnMut(usize, usize, usize)) {
+        let (Self { input, map, .. }, length) = (self, self.input.width * self.input.channels);
+        // With no border at the sides, a whole map is one line.
+        let (lines, length) = if map.width == input.width { (1, input.values()) } else { (input.height, length) };
+        for sample in 0..samples {
+            for line in 0..lines {
+                let here = sample * map.values() + self.lead + line * map.width * map.channels;
+                visit(sample * input.values() + line * length, here, length);
             }
         }
     }
 }
 
 impl Patches {
-    fn with_matrix(shape: &Convolution, input: &[f32], work: impl FnOnce(Matrix)) {
-        let (channels, length) = (shape.input.channels, shape.patch_length());
-        let pixels = input.len() / channels;
+    fn with_matrix(shape: &Convolution, input: &[f32], work: &mut dyn FnMut(Matrix)) {
         if shape.window == POINT {
-            return work(Matrix::new(input, pixels, length));
+            return work(Matrix::new(input, input.len() / shape.patch_length(), shape.patch_length()));
         }
-        // Stored transposed, so that each tap is one long copy. The spare line keeps taps from sharing a cache set.
-        let stride = pixels + LANES;
-        let mut patches = Buffer::stale(length * stride);
-        for (tap, planes) in Tap::all(shape, pixels).zip(patches.chunks_exact_mut(channels * stride)) {
-            let source = &input[tap.first_input * channels..][..tap.outputs.len() * channels];
-            for (channel, plane) in planes.chunks_exact_mut(stride).enumerate() {
-                let target = &mut plane[tap.outputs.clone()];
-                if channels == 1 {
-                    target.copy_from_slice(source);
-                } else {
-                    target.iter_mut().zip(source.chunks_exact(channels)).for_each(|(to, from)| *to = from[channel]);
-                }
-                tap.for_each_padded(shape.input, pixels, |pixel| plane[pixel] = 0.0);
-            }
-        }
-        work(Matrix::strided(&patches, length, pixels, stride).transposed());
+        let samples = input.len() / shape.input.values();
+        let bordered = Bordered::new(shape, samples);
+        let mut maps = Buffer::zeros(samples * bordered.map.values());
+        let target = &mut *maps;
+        bordered.for_each_line(samples, |from, to, length| {
+            target[to..][..length].copy_from_slice(&input[from..][..length])
+        });
+        work(Matrix::gathered(&maps, &bordered.corners, &bordered.taps));
     }
 
-    /// Sums the patches' gradients, which lie `[pixel][tap][channel]`, into the input's.
-    fn fold(shape: &Convolution, patches: &mut [f32], stride: usize, input: &mut [f32]) {
-        let (channels, pixels) = (shape.input.channels, patches.len() / stride);
-        input.fill(0.0);
-        for (index, tap) in Tap::all(shape, pixels).enumerate() {
-            let place = |pixel: usize| pixel * stride + index * channels..pixel * stride + (index + 1) * channels;
-            tap.for_each_padded(shape.input, pixels, |pixel| patches[place(pixel)].fill(0.0));
-            for (pixel, sums) in tap.outputs.zip(input[tap.first_input * channels..].chunks_exact_mut(channels)) {
-                sums.iter_mut().zip(&patches[place(pixel)]).for_each(|(sum, slope)| *sum += slope);
+    /// Sums the patches' gradients, `stride` apart, into the input's.
+    fn fold(shape: &Convolution, patches: &[f32], stride: usize, input: &mut [f32]) {
+        let samples = input.len() / shape.input.values();
+        let (bordered, run) = (Bordered::new(shape, samples), shape.patch_length() / shape.window[0]);
+        let maps = &mut *Buffer::zeros(samples * bordered.map.values());
+        vectorized!(_ => for row in 0..shape.window[0] {
+            // From the last patch back, so that each sum takes its taps in order.
+            for (corner, patch) in bordered.corners.iter().zip(patches.chunks_exact(stride)).rev() {
+                let sums = &mut maps[corner + bordered.taps[row * run]..][..run];
+                sums.iter_mut().zip(&patch[row * run..]).for_each(|(sum, slope)| *sum += slope);
             }
+        });
+        bordered
+            .for_each_line(samples, |to, from, length| input[to..][..length].copy_from_slice(&maps[from..][..length]));
+    }
+
+    /// For each half group of the kernel, where it lies in a pair's kernel for the left pixel and for the right.
+    fn paired_places(shape: &Convolution) -> impl Iterator<Item = [usize; 2]> {
+        let channels = shape.input.channels;
+        let run = shape.window[1] * channels;
+        let left = (0..shape.window[0] * run).map(move |tap| 2 * (tap + tap / run * channels));
+        left.map(move |left| [left, left + 2 * channels + 1])
+    }
+
+    /// Lays out the kernel of one pixel of the padded output.
+    fn lay_out(shape: &Convolution, kernel: &[f32], layout: fn(&[f32], usize, usize) -> Buffer) -> Buffer {
+        if shape.span() == 1 {
+            return layout(kernel, shape.patch_length(), shape.outputs);
         }
+        let mut paired = Buffer::zeros(shape.patch_length() * LANES);
+        for (places, weights) in Self::paired_places(shape).zip(kernel.as_chunks::<HALF_GROUP>().0) {
+            places.into_iter().for_each(|place| paired.as_chunks_mut().0[place] = *weights);
+        }
+        layout(&paired, shape.patch_length(), LANES)
     }
 }
 
@@ -94,20 +113,28 @@ impl Method for Patches {
     }
 
     fn pack(&self, shape: &Convolution, kernel: &[f32]) -> Buffer {
-        Buffer::restrided(kernel, shape.outputs, shape.padded_output().channels)
+        Self::lay_out(shape, kernel, panels)
     }
 
     fn pack_transposed(&self, shape: &Convolution, kernel: &[f32]) -> Buffer {
-        transpose_padded(kernel, shape.patch_length(), shape.outputs)
+        Self::lay_out(shape, kernel, transposed_panels)
     }
 
-    fn unpack_gradient(&self, shape: &Convolution, packed: &[f32]) -> Buffer {
-        Buffer::restrided(packed, shape.padded_output().channels, shape.outputs)
+    fn unpack_gradient(&self, shape: &Convolution, packed: Buffer) -> Buffer {
+        if shape.span() == 1 {
+            return packed.into_restrided(shape.padded_output().channels, shape.outputs);
+        }
+        let halves = packed.as_chunks::<HALF_GROUP>().0;
+        let mut kernel = Buffer::stale(Self::paired_places(shape).count() * HALF_GROUP);
+        for ([left, right], slopes) in Self::paired_places(shape).zip(kernel.as_chunks_mut::<HALF_GROUP>().0) {
+            *slopes = std::array::from_fn(|lane| halves[left][lane] + halves[right][lane]);
+        }
+        kernel
     }
 
     fn forward(&self, shape: &Convolution, packed: &[f32], input: &[f32], output: &mut [f32]) {
-        let kernel = Matrix::new(packed, shape.patch_length(), shape.padded_output().channels);
-        Self::with_matrix(shape, input, |patches| patches.multiply(kernel, output));
+        let kernel = Right::panels(packed, shape.patch_length(), shape.padded_output().channels);
+        Self::with_matrix(shape, input, &mut |patches| patches.multiply(kernel, output));
     }
 
     fn backward(
@@ -118,14 +145,15 @@ impl Method for Patches {
         packed_gradient: &mut [f32],
         input_gradient: Option<InputGradient>,
     ) {
-        let (pixels, outputs) = (input.len() / shape.input.channels, shape.padded_output().channels);
-        let gradient = Matrix::new(gradient, pixels, outputs);
-        Self::with_matrix(shape, input, |patches| patches.transposed().add_product(gradient, packed_gradient));
+        let outputs = shape.padded_output().channels;
+        let pixels = gradient.len() / outputs;
+        let slopes = Right::new(gradient, pixels, outputs);
+        Self::with_matrix(shape, input, &mut |patches| patches.transposed().add_product(slopes, packed_gradient));
 
         let Some(InputGradient { transposed, values }) = input_gradient else { return };
         let stride = shape.patch_length().next_multiple_of(LANES);
-        let kernel = Matrix::new(transposed, outputs, stride);
-        if shape.window == POINT && stride == shape.input.channels {
+        let (gradient, kernel) = (Matrix::new(gradient, pixels, outputs), Right::panels(transposed, outputs, stride));
+        if shape.window == POINT && stride == shape.patch_length() {
             return gradient.multiply(kernel, values);
         }
         let patches = &mut *Buffer::stale(pixels * stride);
