@@ -1,138 +1,124 @@
-"""Checks the Rust networks against PyTorch's (`check`), or times both side by side (`time`)."""
+"""Times the networks beside their peers (`training`, `frame`, or `time` for both), or checks them against PyTorch's."""
 
 import argparse
-import math
-import subprocess
+import importlib
+import multiprocessing
+import os
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache
 from pathlib import Path
 
-import torch
-from torch import Tensor, nn
-from torch_networks import NETWORKS
+from cases import TABLES, TOLERANCE, Case, run_example, select
 
-# Of the largest logit.
-TOLERANCE = 1e-4
+# As in the `speed` example: the best of many short readings, which other load on the machine disturbs least.
 SAMPLING_S = 1.0
-TIMED = [
-    *(f"tp-net:{shape}:20:32" for shape in ("128:16", "52:2", "60:6", "30:6")),
-    *(f"{name}:128:16:20:32" for name in ("cnn-2", "gc-net", "vgg-7")),
-    "conv-lstm:20:2:2:128",
-    "cnn:256:1:2:128",
-    "rnn:20:2:2:128",
-]
-CHECKED = TIMED + [f"{name}:{shape}:3:5" for name in NETWORKS for shape in ("37:5", "9:1")]
-
-
-def run_example(name: str, *arguments: str) -> str:
-    command = ["cargo", "run", "--quiet", "--release", "-p", "tlpha-nets", "--example", name, "--", *arguments]
-    return subprocess.run(command, cwd=Path(__file__).parent, check=True, stdout=subprocess.PIPE, text=True).stdout
-
-
-def build(case: str) -> tuple[nn.Module, Tensor, Tensor]:
-    """The network that NETWORK:ROWS:COLUMNS:CLASSES:BATCH names, and a batch of inputs and labels for it."""
-    name, *sizes = case.split(":")
-    rows, columns, classes, batch = map(int, sizes)
-    return NETWORKS[name](rows, columns, classes), torch.randn(batch, rows, columns), torch.arange(batch) % classes
-
-
-def slots(network: nn.Module) -> Iterator[tuple[str, Tensor]]:
-    """Each of the network's weights, as a view with our name and order of axes."""
-    kinds = (nn.Conv1d, nn.Conv2d, nn.Linear, nn.RNNBase, nn.BatchNorm2d)
-    modules = [module for module in network.modules() if isinstance(module, kinds)]
-    number = 0
-    for module in modules:
-        state = module.state_dict()
-        if isinstance(module, nn.BatchNorm2d):
-            names = {"gamma": "weight", "beta": "bias", "mean": "running_mean", "variance": "running_var"}
-        elif isinstance(module, nn.RNNBase):
-            names = {"kernel": "weight_ih_l0", "bias": "bias_ih_l0", "recurrent": "weight_hh_l0"}
-        else:
-            names = {"kernel": "weight", "bias": "bias"}
-        number += "kernel" in names
-        layer = "output" if module is modules[-1] else f"layer{number}"
-        for ours, theirs in names.items():
-            weight = state[theirs]
-            yield f"{layer}.{ours}", weight.permute(*range(2, weight.dim()), 1, 0) if weight.dim() > 1 else weight
-
-
-def check(case: str) -> bool:
-    with tempfile.TemporaryDirectory() as folder:
-        our_count = int(run_example("export", case, folder))
-        arrays = {}
-        for path in Path(folder).iterdir():
-            name, shape = path.name.split("@")
-            values = torch.frombuffer(bytearray(path.read_bytes()), dtype=torch.float32)
-            arrays[name] = values.reshape([int(length) for length in shape.split("x")])
-    network = build(case)[0].eval()
-    for name, slot in slots(network):
-        slot.copy_(arrays.pop(name).reshape(slot.shape))
-    trained = sum(weight.numel() for weight in network.parameters() if weight.requires_grad)
-    count = trained + sum(statistic.numel() for statistic in network.buffers() if statistic.is_floating_point())
-    with torch.no_grad():
-        logits = network(arrays.pop("inputs"))
-    error = float((logits - arrays.pop("logits")).abs().max() / logits.abs().max())
-    passed = count == our_count and error < TOLERANCE and not arrays
-    print(case, our_count, count, trained, f"{error:.1e}", "ok" if passed else "FAILED", sep="\t", flush=True)
-    return passed
+READING_S = 0.001
+PEERS = {"ONNX Runtime": "onnx_peer", "PyTorch": "torch_peer", "Keras": "keras_peer"}
 
 
 def best_time_s(work: Callable[[], object]) -> float:
-    began, times = time.perf_counter(), list[float]()
-    while len(times) < 4 or time.perf_counter() - began < SAMPLING_S:
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
+    work()
+    began, readings = time.perf_counter(), list[float]()
+    while len(readings) < 3 or time.perf_counter() - began < SAMPLING_S:
+        start, calls = time.perf_counter(), 0
+        while time.perf_counter() - start < READING_S:
+            work()
+            calls += 1
+        readings.append((time.perf_counter() - start) / calls)
+    return min(readings)
 
 
-def time_torch(case: str, threads: int, channels_last: bool) -> tuple[float, float]:
-    """Training samples a second, and microseconds for one frame."""
-    torch.set_num_threads(threads)
-    network, inputs, labels = build(case)
-    if channels_last:
-        network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimizer = torch.optim.Adam([weight for weight in network.parameters() if weight.requires_grad], fused=True)
-
-    def step() -> None:
-        optimizer.zero_grad()
-        torch.autograd.backward(nn.functional.cross_entropy(network(inputs), labels))
-        optimizer.step()
-
-    samples_per_s = len(inputs) / best_time_s(step)
-    network.eval()
-    with torch.inference_mode():
-        return samples_per_s, 1e6 * best_time_s(lambda: network(inputs[:1]))
+def time_ways(peer: str, threads: int, job: str, case: Case) -> list[tuple[float, str]]:
+    module = importlib.import_module(PEERS[peer])
+    module.use_threads(threads)
+    return [(best_time_s(work), way) for way, work in getattr(module, job)(case)]
 
 
-def time_both(case: str) -> None:
-    """PyTorch gets its better memory layout, and each side may leave its second thread unused."""
-    ours, theirs, our_frame_us, their_frame_us = 0.0, 0.0, math.inf, math.inf
-    for threads, execution in ((1, "fast-one-thread"), (2, "fast")):
-        fields = run_example("speed", execution, case).splitlines()[1].split("\t")
-        ours, our_frame_us = max(ours, float(fields[2])), min(our_frame_us, float(fields[3]))
-        for channels_last in (False, True):
-            samples_per_s, frame_us = time_torch(case, threads, channels_last)
-            theirs, their_frame_us = max(theirs, samples_per_s), min(their_frame_us, frame_us)
-        figures = f"{ours:.0f}\t{theirs:.0f}\t{ours / theirs:.1f}\t{our_frame_us:.1f}\t{their_frame_us:.1f}"
-        print(case, threads, figures, sep="\t", flush=True)
+@cache
+def process(peer: str, threads: int) -> ProcessPoolExecutor:
+    """A process for each, since TensorFlow fixes its threads once and the peers' thread pools would meet."""
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+
+
+def fastest(peer: str, most_threads: int, job: str, case: Case) -> tuple[float, str]:
+    """A peer's best time in seconds, and how it got it. Every time goes to the standard error."""
+    results = []
+    for threads in range(1, most_threads + 1):
+        for seconds, way in process(peer, threads).submit(time_ways, peer, threads, job, case).result():
+            results.append((seconds, way if most_threads == 1 else f"{way}, {threads}"))
+            print(f"{case.name} {job}: {peer} {way} on {threads} takes {1e6 * seconds:.1f} µs", file=sys.stderr)
+    return min(results)
+
+
+def ours(job: str, execution: str, case: Case) -> float:
+    return float(run_example("speed", f"--only={job}", execution, case.name))
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def header(*titles: str) -> None:
+    print()
+    row(*titles)
+    print("|---" * len(titles) + "|")
+
+
+def export(name: str) -> Case:
+    with tempfile.TemporaryDirectory() as folder:
+        return Case.export(name, Path(folder))
+
+
+def time_training(cases: list[Case], threads: int) -> None:
+    header("training, samples/s", "tlpha, one thread", "tlpha", "PyTorch", "Keras", "ratio")
+    for case in cases:
+        alone = ours("training", "fast-one-thread", case)
+        rate = ours("training", "fast", case) if threads > 1 else alone
+        peers = [fastest(peer, threads, "training", case) for peer in ("PyTorch", "Keras")]
+        cells = [f"{len(case.inputs) / seconds:,.0f} ({way})" for seconds, way in peers]
+        row(f"`{case.name}`", f"{alone:,.0f}", f"{rate:,.0f}", *cells, f"{rate * min(peers)[0] / len(case.inputs):.1f}")
+
+
+def time_frames(cases: list[Case]) -> None:
+    header("one frame, µs", "tlpha", *PEERS, "ratio")
+    for case in cases:
+        frame_us = ours("frame", "fast-one-thread", case)
+        peers_us = [1e6 * fastest(peer, 1, "frame", case)[0] for peer in PEERS]
+        row(f"`{case.name}`", *(f"{value:,.1f}" for value in (frame_us, *peers_us)), f"{min(peers_us) / frame_us:.1f}")
+
+
+def check(names: list[str]) -> bool:
+    import torch_peer
+
+    header("case", "parameters", "PyTorch's", "logit error", "result")
+    passes = []
+    for case in map(export, names):
+        count, error = torch_peer.check(case)
+        passes.append(count == case.parameter_count and error < TOLERANCE)
+        row(f"`{case.name}`", case.parameter_count, count, f"{error:.1e}", "ok" if passes[-1] else "FAILED")
+    return all(passes)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("job", choices=["check", "time"])
-    parser.add_argument("cases", nargs="*", metavar="NETWORK:ROWS:COLUMNS:CLASSES:BATCH")
+    parser.add_argument("job", choices=["check", "time", "training", "frame"])
+    parser.add_argument("filters", nargs="*", metavar="FILTER", help="NETWORK:ROWS:COLUMNS:CLASSES:BATCH, or part of one")
+    parser.add_argument("--threads", type=int, choices=[1, 2], default=2, help="the most that training may use")
     arguments = parser.parse_args()
-    torch.manual_seed(0)
+    names = select(arguments.filters)
     if arguments.job == "check":
-        print("case\tparameters\ttorch_parameters\ttorch_trained\tlogit_error\tresult")
-        results = [check(case) for case in arguments.cases or CHECKED]
-        return 0 if all(results) else 1
-    print("case\tmost_threads\tsamples_per_s\ttorch_samples_per_s\tratio\tframe_us\ttorch_frame_us")
-    for case in arguments.cases or TIMED:
-        time_both(case)
+        odd = [f"{network}:{shape}:3:5" for network in TABLES["layers"] for shape in ("37:5", "9:1")]
+        return 0 if check(names if arguments.filters else names + odd) else 1
+    os.environ.update(KERAS_BACKEND="tensorflow", TF_CPP_MIN_LOG_LEVEL="2")
+    cases = [export(name) for name in names]
+    if arguments.job != "frame":
+        time_training(cases, arguments.threads)
+    if arguments.job != "training":
+        time_frames(cases)
     return 0
 
 

@@ -6,7 +6,7 @@ use burn::tensor::Tensor;
 
 use crate::architecture::Cell;
 use crate::kernels::{self, Block, FixedBlock, Recurrence};
-use crate::layer::{Features, Layer, Moments, Operations, VARIANCE_FLOOR};
+use crate::layer::{Layer, Moments, Operations, Pooled, VARIANCE_FLOOR};
 use crate::plan::Role;
 use crate::tensors::vector;
 
@@ -31,7 +31,7 @@ fn fold(layer: &Layer) -> FixedBlock {
 }
 
 impl Operations for Fast<'_> {
-    fn block(&self, layer: &Layer, input: Tensor<4>) -> (Features, Option<Moments>) {
+    fn block(&self, layer: &Layer, input: Tensor<4>) -> (Pooled, Option<Moments>) {
         if let Some(folded) = self.folded {
             return (kernels::fixed_block(folded.get_or_init(|| fold(layer)), input, self.threads), None);
         }

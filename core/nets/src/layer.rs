@@ -15,6 +15,9 @@ pub(crate) const VARIANCE_FLOOR: f32 = 1e-5;
 /// A batch's feature map, then the global averages set aside so far. Each is `[samples, height, width, channels]`.
 pub(crate) type Features = Vec<Tensor<4>>;
 
+/// A layer's map, and its global averages if it sets them aside.
+pub(crate) type Pooled<T = Tensor<4>> = (T, Option<T>);
+
 /// Each channel's mean and biased variance.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Moments {
@@ -45,9 +48,8 @@ pub(crate) struct Norm {
 
 /// The steps of a layer, on burn's stock layers or on the fused kernels.
 pub(crate) trait Operations {
-    /// Convolution, bias, batch norm, activation and pools. Gives the map and any global average of its own, and
-    /// the batch's moments if it normalised by them.
-    fn block(&self, layer: &Layer, input: Tensor<4>) -> (Features, Option<Moments>);
+    /// Convolution, bias, batch norm, activation and pools. Gives the batch's moments if it normalised by them.
+    fn block(&self, layer: &Layer, input: Tensor<4>) -> (Pooled, Option<Moments>);
     /// From the input's share of the gates, `[samples, steps, 1, gates x units]`, to the last hidden state.
     fn recur(&self, cell: Cell, gates: Tensor<4>, recurrent: Tensor<2>) -> Tensor<4>;
 }
@@ -88,9 +90,8 @@ impl Layer {
     }
 
     pub fn forward(&self, mut features: Features, operations: &dyn Operations) -> (Features, Option<Moments>) {
-        let (mut outputs, moments) = operations.block(self, features.remove(0));
-        let mut map = outputs.swap_remove(0);
-        features.append(&mut outputs);
+        let ((mut map, averages), moments) = operations.block(self, features.remove(0));
+        features.extend(averages);
         if let (Operation::Recurrent(cell), Some(recurrent)) = (self.plan.spec.operation, &self.recurrent) {
             map = operations.recur(cell, map, recurrent.val());
         }

@@ -6,7 +6,7 @@ use burn::tensor::ops::{AvgPoolOptions, ConvOptions, MaxPoolOptions};
 use burn::tensor::{Tensor, s};
 
 use crate::architecture::{Activation, Cell, Operation, POINT, WHOLE_MAP, Window};
-use crate::layer::{Features, Layer, Moments, Norm, Operations, VARIANCE_FLOOR};
+use crate::layer::{Layer, Moments, Norm, Operations, Pooled, VARIANCE_FLOOR};
 use crate::tensors::{values, vector};
 
 pub(crate) struct Stock {
@@ -64,7 +64,7 @@ impl Stock {
 }
 
 impl Operations for Stock {
-    fn block(&self, layer: &Layer, input: Tensor<4>) -> (Features, Option<Moments>) {
+    fn block(&self, layer: &Layer, input: Tensor<4>) -> (Pooled, Option<Moments>) {
         let map = convolve(layer, input);
         let (map, moments) = match &layer.norm {
             Some(norm) => self.normalize(norm, map),
@@ -79,7 +79,7 @@ impl Operations for Stock {
         let averages = spec.global_average.then(|| average_pool(map.clone(), WHOLE_MAP));
         let map = if spec.max_pool == POINT { map } else { max_pool(map, spec.max_pool) };
         let map = if spec.average_pool == POINT { map } else { average_pool(map, spec.average_pool) };
-        ([map].into_iter().chain(averages).collect(), moments)
+        ((map, averages), moments)
     }
 
     fn recur(&self, cell: Cell, gates: Tensor<4>, recurrent: Tensor<2>) -> Tensor<4> {

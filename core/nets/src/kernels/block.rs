@@ -12,7 +12,7 @@ use super::extension::Kernel;
 use super::pool::Pools;
 use super::split::{Split, share};
 use crate::architecture::POINT;
-use crate::layer::{Moments, VARIANCE_FLOOR};
+use crate::layer::{Moments, Pooled, VARIANCE_FLOOR};
 use crate::plan::{Extent, LayerPlan};
 
 /// What the passes after a convolution cost per value, counted in multiplications.
@@ -343,8 +343,7 @@ pub(crate) struct FixedBlock {
 }
 
 impl FixedBlock {
-    /// The output, and the global averages if the layer has them.
-    pub(super) fn forward(&self, input: &[f32], threads: bool) -> (FlexTensor, Option<FlexTensor>) {
+    pub(super) fn forward(&self, input: &[f32], threads: bool) -> Pooled<FlexTensor> {
         let Self { block, packed, scale, shift } = self;
         let split = block.split(input.len() / block.convolution.input.values(), threads);
         let Maps { global_averages, stages, .. } =

@@ -45,10 +45,12 @@ fn size_class(length: usize) -> usize {
 
 impl Buffer {
     /// A buffer that holds whatever its last user left.
+    #[inline]
     pub fn stale(length: usize) -> Self {
-        if length == 0 {
-            return Self { storage: Vec::new(), start: 0, length };
-        }
+        if length == 0 { Self { storage: Vec::new(), start: 0, length } } else { Self::reused(length) }
+    }
+
+    fn reused(length: usize) -> Self {
         let class = size_class(length);
         let spare = SPARES
             .with_borrow_mut(|spares| spares.by_size[class].pop().inspect(|storage| spares.values -= storage.len()));

@@ -76,3 +76,24 @@ impl Convolution {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tlpha_csi::random::{generator, normal};
+
+    use super::*;
+
+    #[test]
+    fn pairing_pixels_changes_no_output() {
+        let (input, generator) = (Extent { height: 9, width: 6, channels: 3 }, &mut generator(1, 0));
+        let mut noise = |length: usize| (0..length).map(|_| normal(generator)).collect::<Vec<f32>>();
+        let (values, kernel) = (noise(2 * input.values()), noise(4 * 4 * input.channels * HALF_GROUP));
+        let [paired, apart] = [false, true].map(|apart| {
+            let shape = Convolution::new(input, [4, 4], HALF_GROUP, apart);
+            let mut output = vec![0.0; 2 * shape.padded_output().values()];
+            shape.method().forward(&shape, &shape.method().pack(&shape, &kernel), &values, &mut output);
+            output
+        });
+        assert_eq!(paired, *Buffer::restrided(&apart, LANES, HALF_GROUP));
+    }
+}

@@ -1,7 +1,6 @@
 //! Makes the kernels operations of burn's flex backend, with their gradients.
 
 use std::fmt::Debug;
-use std::iter::once;
 use std::sync::Arc;
 
 use burn::backend::autodiff::checkpoint::base::Checkpointer;
@@ -16,7 +15,7 @@ use burn::tensor::Tensor;
 use super::block::GlobalAverages;
 use super::buffer::{Buffer, slice};
 use super::{Block, FixedBlock, Recurrence};
-use crate::layer::Features;
+use crate::layer::Pooled;
 
 /// An operation on `N` contiguous tensors, of which the first is the data and the rest are weights.
 pub(super) trait Kernel<const N: usize>: Debug + Send + 'static {
@@ -40,18 +39,17 @@ trait Fused: Backend {
     fn recurrence(gates: FloatTensor<Self>, recurrent: FloatTensor<Self>, recurrence: Recurrence) -> FloatTensor<Self>;
 }
 
-/// Gives the block's output, and then its global averages if it has them.
-pub(crate) fn block(block: Block, input: Tensor<4>, kernel: Tensor<4>, [gain, shift]: [Tensor<1>; 2]) -> Features {
+pub(crate) fn block(block: Block, input: Tensor<4>, kernel: Tensor<4>, [gain, shift]: [Tensor<1>; 2]) -> Pooled {
     let (input, kernel, averages) = (input.into_dispatch(), kernel.into_dispatch(), block.global_averages.clone());
     let map = Dispatch::block(input, kernel, gain.into_dispatch(), shift.into_dispatch(), block);
     let averages = averages.map(|averages| Dispatch::global_averages(map.clone(), averages));
-    once(map).chain(averages).map(Tensor::from_dispatch).collect()
+    (Tensor::from_dispatch(map), averages.map(Tensor::from_dispatch))
 }
 
 /// Like [`block`]. Inference has no gradient to track, and for one frame burn's dispatch costs more than the arithmetic.
-pub(crate) fn fixed_block(block: &FixedBlock, input: Tensor<4>, threads: bool) -> Features {
+pub(crate) fn fixed_block(block: &FixedBlock, input: Tensor<4>, threads: bool) -> Pooled {
     let (map, averages) = block.forward(slice(&primitive(input)), threads);
-    once(map).chain(averages).map(Tensor::from_primitive::<Flex>).collect()
+    (Tensor::from_primitive::<Flex>(map), averages.map(Tensor::from_primitive::<Flex>))
 }
 
 /// The contiguous values of a tensor that autodiff does not track.
