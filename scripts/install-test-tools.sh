@@ -6,6 +6,7 @@ missing=()
 need() { command -v "$1" >/dev/null || missing+=("${@:2}"); }
 
 need "${CHROMIUM:-chromium}" chromium fonts-dejavu-core fonts-liberation
+need "${FIREFOX:-firefox-esr}" firefox-esr
 need npm nodejs npm
 need g++ g++
 need ip iproute2

@@ -1,9 +1,17 @@
-import start from "./tlpha-web.js";
+// Starts the wasm of whatever loads this: the page, as a module, or one of its workers, as a plain script.
+/* global wasm_bindgen */
+async function startPage(loading) {
+  try {
+    await (await import("./tlpha-web.js")).default();
+    loading.remove();
+  } catch (error) {
+    loading.textContent = `tlpha could not start. It needs WebAssembly SIMD, and its files from a web server. ${error}`;
+  }
+}
 
-const loading = document.getElementById("loading");
-try {
-  await start();
-  loading.remove();
-} catch (error) {
-  loading.textContent = `tlpha could not start. It needs a browser with WebAssembly SIMD. ${error}`;
+if (self.document) {
+  startPage(document.getElementById("loading"));
+} else {
+  self.importScripts("tlpha-worker.js");
+  self.onmessage = ({ data: module }) => wasm_bindgen.initSync({ module });
 }

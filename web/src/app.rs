@@ -1,14 +1,15 @@
 //! The frame around the views: what is being shown, the theme, and notices.
 
 use leptos::{ev, prelude::*};
-use tlpha_csi::protocol::{Judge, Link, Scenario, SourceKind, SourceStatus, ToWorker};
+use tlpha_csi::protocol::{Judge, Link, SourceKind, SourceStatus};
 
 use crate::{
     address,
     data::{self, Data, DataView},
     lab::LabView,
     live::LiveView,
-    state::{Notice, Page},
+    state::{Health, Notice, Page},
+    storage::preference,
 };
 
 const VIEWS: [&str; 3] = ["Live", "Data", "Lab"];
@@ -21,25 +22,22 @@ fn view_in_address() -> &'static str {
 
 #[component]
 pub fn App() -> impl IntoView {
-    let page = Page::start();
+    let shown = RwSignal::new(view_in_address());
+    let page = Page::start(Memo::new(move |_| shown.get() == "Live"));
     provide_context(page);
     provide_context(Data::new(page));
-    data::accept_drops(Data::get());
-    let connect = move || {
-        let opened = address::connection(&address::take_opened()?);
-        opened.map(|connection| page.send(&connection)).map_err(|cause| page.complain(cause)).ok()
-    };
-    if connect().is_none() {
-        page.send(&ToWorker::Simulate { name: "office".into(), scenario: Scenario::office() });
+    data::accept_drops(page, Data::get());
+    let connect = move || address::take_opened().is_some_and(|address| page.connect(&address));
+    if !connect() {
+        page.demonstrate();
     }
-    // Pasting an agent's address into a tab that already shows its page changes only the fragment.
     window_event_listener(ev::hashchange, move |_| {
+        // Pasting an agent's address into a tab that already shows its page changes only the fragment.
         if location().hash().is_ok_and(|fragment| fragment.starts_with("#token=")) {
             connect();
         }
+        shown.set(view_in_address());
     });
-    let shown = RwSignal::new(view_in_address());
-    window_event_listener(ev::hashchange, move |_| shown.set(view_in_address()));
     let tab = move |name: &'static str| {
         let current = move || (shown.get() == name).then_some("page");
         view! { <a href=format!("#{}", name.to_lowercase()) aria-current=current>{name}</a> }
@@ -53,7 +51,8 @@ pub fn App() -> impl IntoView {
         <header class="top">
             <h1><img src="icon.svg" alt="" width="26" height="26" />"tlpha"</h1>
             <nav aria-label="Views">{VIEWS.map(tab)}</nav>
-            <Status />
+            // It tells of the Live view's source, which is not what the other views show.
+            {move || page.live_shown.get().then(|| untrack(Status))}
             <ThemeSwitch />
         </header>
         <main>
@@ -82,6 +81,8 @@ fn Status() -> impl IntoView {
     let judge = page.watch(|snapshot| snapshot.judge);
     let dropped = page.watch(|snapshot| snapshot.dropped);
     let link = move || match page.link.get() {
+        _ if page.health.get() == Health::Loading => "Loading the engine…".into(),
+        _ if page.health.get() != Health::Running => "Nothing is being judged".into(),
         Link::None => "No agent: everything runs in this browser".into(),
         Link::Connecting => "Connecting to the agent…".into(),
         Link::Connected if judge.get() == Judge::Page => "Agent connected, judging in this browser".into(),
@@ -102,13 +103,9 @@ fn Status() -> impl IntoView {
 #[component]
 fn ThemeSwitch() -> impl IntoView {
     const THEMES: [&str; 3] = ["auto", "light", "dark"];
-    const STORAGE_KEY: &str = "tlpha-theme";
-    let storage = || window().local_storage().ok().flatten();
-    let stored = storage().and_then(|storage| storage.get_item(STORAGE_KEY).ok()?);
-    let theme = RwSignal::new(THEMES.iter().position(|&name| Some(name) == stored.as_deref()).unwrap_or(0));
+    let theme = preference("tlpha-theme", &THEMES);
     Effect::new(move || {
-        document().document_element().inspect(|root| _ = root.set_attribute("data-theme", THEMES[theme.get()]));
-        storage().inspect(|storage| _ = storage.set_item(STORAGE_KEY, THEMES[theme.get()]));
+        _ = document().document_element().map(|it| it.set_attribute("data-theme", THEMES[theme.get()]))
     });
     view! {
         <button on:click=move |_| theme.update(|theme| *theme = (*theme + 1) % THEMES.len())>
@@ -124,7 +121,7 @@ fn Notices() -> impl IntoView {
         let (is_error, text) = (notice.is_error, notice.text.clone());
         view! {
             <div class="notice" class:error=is_error role="alert">
-                <span>{text}</span>
+                <span>{is_error.then(|| view! { <b class="bad">"Error: "</b> })}{text}</span>
                 <button on:click=move |_| page.notices.update(|all| all.retain(|it| *it != notice))>"Dismiss"</button>
             </div>
         }

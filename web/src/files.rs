@@ -4,7 +4,9 @@ use gloo_file::{Blob, File, ObjectUrl, futures::read_as_bytes};
 use js_sys::{Array, Promise};
 use leptos::{prelude::*, task::spawn_local};
 use wasm_bindgen::prelude::*;
-use web_sys::{DataTransfer, HtmlAnchorElement, HtmlInputElement};
+use web_sys::{DataTransfer, DragEvent, HtmlAnchorElement};
+
+use crate::state::Page;
 
 pub fn download(name: &str, bytes: &[u8]) {
     let url = ObjectUrl::from(Blob::new_with_options(bytes, Some("application/octet-stream")));
@@ -16,31 +18,24 @@ pub fn download(name: &str, bytes: &[u8]) {
     set_timeout(move || drop(url), std::time::Duration::from_secs(60));
 }
 
-/// The file chosen in `input`. The input is cleared, so that the same file can be chosen again.
-pub fn take_chosen(input: &HtmlInputElement) -> Option<File> {
-    let file = input.files()?.get(0)?;
-    input.set_value("");
-    Some(file.into())
-}
-
-/// The same for several files.
-pub fn take_all(input: &HtmlInputElement) -> Array {
-    let files = input.files().map(|files| Array::from(&files)).unwrap_or_default();
-    input.set_value("");
-    files
-}
-
 #[wasm_bindgen(module = "/src/dropped.js")]
 extern "C" {
     #[wasm_bindgen(js_name = droppedFiles)]
     fn dropped_files(transfer: &DataTransfer) -> Promise;
 }
 
-/// Hands over the dropped files and those inside dropped folders, if there are any.
-pub fn with_dropped(transfer: &DataTransfer, take: impl FnOnce(Array) + 'static) {
-    let listed = dropped_files(transfer);
+/// Hands over the dropped files and those inside dropped folders.
+pub fn with_dropped(page: Page, event: &DragEvent, take: impl FnOnce(Array) + 'static) {
+    event.prevent_default();
+    // Dragged text or a link is no fault, and no file either.
+    let Some(transfer) = event.data_transfer().filter(|it| it.types().includes(&"Files".into(), 0)) else { return };
+    let listed = dropped_files(&transfer);
     spawn_local(async move {
-        listed.await.ok().map(Array::unchecked_from_js).filter(|files| files.length() > 0).map(take);
+        match listed.await.map(Array::unchecked_from_js) {
+            Ok(files) if files.length() > 0 => take(files),
+            Ok(_) => page.complain("That folder holds no files. Folders inside it are not searched.".into()),
+            Err(_) => page.complain("The browser cannot list what was dropped.".into()),
+        }
     });
 }
 

@@ -6,6 +6,7 @@ mod data;
 mod files;
 mod lab;
 mod live;
+mod reading;
 mod state;
 mod storage;
 mod waterfall;

@@ -4,12 +4,17 @@ use leptos::{prelude::*, task::spawn_local};
 use tlpha_csi::{
     DeviceId,
     protocol::{
-        ByteBuf, Command, DeviceView, Event, Fit, FromWorker, Job, Link, Outcome, Snapshot, SourceCommand, ToWorker,
-        Window,
+        ByteBuf, Command, DeviceView, Event, Fit, FromWorker, Job, Link, Outcome, Scenario, Snapshot, SourceCommand,
+        ToWorker, Window, data::ReadSettings,
     },
 };
 
-use crate::{files, storage::MODELS, worker::Worker};
+use crate::{
+    address::{self, Address},
+    files,
+    storage::MODELS,
+    worker::Worker,
+};
 
 const NOTICES_SHOWN: usize = 3;
 const CURVE_POINTS: usize = 400;
@@ -30,23 +35,43 @@ pub struct Training {
     pub warnings: Vec<String>,
 }
 
+/// The state of the worker that judges.
+#[derive(Clone, Default, PartialEq)]
+pub enum Health {
+    #[default]
+    Loading,
+    Running,
+    Failed(String),
+}
+
 #[derive(Clone, Copy)]
 pub struct Page {
+    pub health: RwSignal<Health>,
+    /// Whether the Live view is the one shown.
+    pub live_shown: Memo<bool>,
     pub snapshot: RwSignal<Snapshot>,
     pub link: RwSignal<Link>,
+    /// The agent that was chosen as the source.
+    pub agent: RwSignal<Option<Address>>,
     pub training: RwSignal<Training>,
     pub notices: RwSignal<Vec<Notice>>,
     /// For the next enrolment.
     pub window: RwSignal<Window>,
     /// The names of the models that the browser keeps.
     pub kept_models: RwSignal<Vec<String>>,
+    /// The latest snapshot, while nobody sees it: drawing it would slow the other views' work.
+    unseen: StoredValue<Option<Snapshot>>,
     engine: StoredValue<Option<Worker>, LocalStorage>,
     trainer: StoredValue<Option<Worker>, LocalStorage>,
 }
 
 impl Page {
-    pub fn start() -> Self {
+    pub fn start(live_shown: Memo<bool>) -> Self {
         let page = Self {
+            health: RwSignal::default(),
+            live_shown,
+            agent: RwSignal::default(),
+            unseen: StoredValue::default(),
             snapshot: RwSignal::default(),
             link: RwSignal::default(),
             training: RwSignal::default(),
@@ -56,9 +81,10 @@ impl Page {
             engine: StoredValue::new_local(None),
             trainer: StoredValue::new_local(None),
         };
-        let crashed = move || page.complain("The engine stopped, perhaps for lack of memory. Reload the page.".into());
+        let crashed = move |what: &str| page.health.set(Health::Failed(format!("The engine {what}. Reload the page.")));
         page.engine.set_value(Some(Worker::spawn(move |message| page.hear(message), crashed)));
         page.replace_trainer();
+        Effect::watch(move || live_shown.get(), move |_, _, _| page.show_snapshot(), false);
         page
     }
 
@@ -93,8 +119,33 @@ impl Page {
         self.engine.with_value(|worker| worker.iter().for_each(|worker| worker.send(message)));
     }
 
-    pub fn send_files(self, files: &js_sys::Array) {
+    pub fn simulate(self, name: &str, scenario: Scenario) {
+        self.choose_agent(None);
+        self.send(&ToWorker::Simulate { name: name.into(), scenario });
+    }
+
+    /// What a visitor without an agent sees.
+    pub fn demonstrate(self) {
+        self.simulate("office", Scenario::office());
+    }
+
+    pub fn replay(self, files: &js_sys::Array, settings: ReadSettings, keep_model: bool) {
+        self.choose_agent(None);
         self.engine.with_value(|worker| worker.iter().for_each(|worker| worker.send_files(files)));
+        self.send(&ToWorker::Replay { settings, keep_model });
+    }
+
+    /// Returns whether `address` is well formed.
+    pub fn connect(self, address: &str) -> bool {
+        let Ok(address) = Address::parse(address).map_err(|cause| self.complain(cause.into())) else { return false };
+        self.send(&ToWorker::Connect { url: address.socket(), token: address.token.clone() });
+        self.choose_agent(Some(address));
+        true
+    }
+
+    fn choose_agent(self, address: Option<Address>) {
+        address::remember(address.as_ref());
+        self.agent.set(address);
     }
 
     pub fn command(self, command: Command) {
@@ -121,11 +172,25 @@ impl Page {
         });
     }
 
+    fn show_snapshot(self) {
+        if self.live_shown.get_untracked()
+            && let Some(snapshot) = self.unseen.write_value().take()
+        {
+            self.snapshot.set(snapshot);
+        }
+    }
+
     fn hear(self, message: FromWorker) {
+        if self.health.get_untracked() == Health::Loading {
+            self.health.set(Health::Running);
+        }
         match message {
             FromWorker::Ready | FromWorker::Data(_) | FromWorker::Lab(_) => {}
             FromWorker::Link(link) => self.link.set(link),
-            FromWorker::Snapshot(snapshot) => self.snapshot.set(*snapshot),
+            FromWorker::Snapshot(snapshot) => {
+                self.unseen.set_value(Some(*snapshot));
+                self.show_snapshot();
+            }
             FromWorker::Engine(Event::Train(job)) => self.train(job),
             FromWorker::Engine(Event::StopTraining) => self.replace_trainer(),
             FromWorker::Engine(Event::Alert(_)) => {}
@@ -171,9 +236,9 @@ impl Page {
 
     /// Ending a worker stops it at once and frees its memory. The next one loads while nothing needs it.
     fn replace_trainer(self) {
-        let crashed = move || {
+        let crashed = move |what: &str| {
             self.trainer.set_value(None);
-            let model = Err("the worker stopped, perhaps for lack of memory".into());
+            let model = Err(format!("the worker {what}"));
             let job = self.training.with_untracked(|training| training.job);
             self.hear(FromWorker::Trained(Outcome { job, model, warnings: Vec::new() }));
         };

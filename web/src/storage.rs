@@ -1,6 +1,7 @@
-//! The browser's IndexedDB, as shelves of named bytes.
+//! What the browser keeps: shelves of named bytes in IndexedDB, and the user's preferences.
 
 use js_sys::{Array, Promise, Uint8Array};
+use leptos::prelude::*;
 use wasm_bindgen::prelude::*;
 
 #[wasm_bindgen(module = "/src/storage.js")]
@@ -40,4 +41,13 @@ impl Shelf {
 async fn done(promise: Promise) -> Result<JsValue, String> {
     let explain = |error: JsValue| String::from(error.unchecked_into::<js_sys::Error>().message());
     promise.await.map_err(|error| format!("This browser's storage cannot be used: {}", explain(error)))
+}
+
+/// A position in `choices`, kept under `key` by the choice's name. It is the first until the user chooses.
+pub fn preference(key: &'static str, choices: &'static [&'static str]) -> RwSignal<usize> {
+    let storage = || window().local_storage().ok().flatten();
+    let stored = storage().and_then(|storage| storage.get_item(key).ok()?);
+    let chosen = RwSignal::new(choices.iter().position(|&name| Some(name) == stored.as_deref()).unwrap_or(0));
+    Effect::new(move || _ = storage().map(|storage| storage.set_item(key, choices[chosen.get()])));
+    chosen
 }

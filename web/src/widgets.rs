@@ -1,6 +1,7 @@
 //! Small parts that every view uses.
 
-use leptos::prelude::*;
+use js_sys::Array;
+use leptos::{ev::KeyboardEvent, prelude::*};
 
 #[component]
 pub fn Panel(title: &'static str, #[prop(optional, into)] aside: ViewFn, children: Children) -> impl IntoView {
@@ -69,6 +70,74 @@ pub fn Choice(
         </label>
     }
     .into_any()
+}
+
+/// Hands over `None` when the field is emptied.
+#[component]
+pub fn TextField(
+    label: &'static str,
+    placeholder: &'static str,
+    #[prop(into)] value: Signal<Option<String>>,
+    #[prop(into)] on_change: Callback<(Option<String>,)>,
+) -> impl IntoView {
+    let change = move |text: String| on_change.run((Some(text.trim().to_owned()).filter(|it| !it.is_empty()),));
+    view! {
+        <label>
+            {label}
+            <input placeholder=placeholder spellcheck="false" prop:value=move || value.get().unwrap_or_default()
+                on:change:target=move |event| change(event.target().value()) />
+        </label>
+    }
+    .into_any()
+}
+
+#[component]
+pub fn Switch(
+    label: &'static str,
+    #[prop(into)] on: Signal<bool>,
+    #[prop(into)] on_change: Callback<(bool,)>,
+) -> impl IntoView {
+    view! {
+        <label class="switch">
+            <input type="checkbox" prop:checked=on on:change:target=move |event| on_change.run((event.target().checked(),)) />
+            {label}
+        </label>
+    }
+    .into_any()
+}
+
+#[component]
+pub fn FileButton(
+    label: &'static str,
+    #[prop(optional)] multiple: bool,
+    on_files: impl Fn(Array) + 'static,
+) -> impl IntoView {
+    view! {
+        <label class="button">
+            {label}
+            <input type="file" class="unseen" multiple=multiple on:change:target=move |event| {
+                let files = event.target().files().map(|files| Array::from(&files));
+                // So that the same file can be chosen again.
+                event.target().set_value("");
+                files.into_iter().for_each(&on_files);
+            } />
+        </label>
+    }
+}
+
+/// Where an arrow key points, with y downwards. The key then no longer scrolls the page.
+pub fn take_arrow(event: &KeyboardEvent) -> Option<[i8; 2]> {
+    let direction = match event.key().as_str() {
+        // Browsers go back and forward on these.
+        _ if event.alt_key() || event.meta_key() => return None,
+        "ArrowLeft" => [-1, 0],
+        "ArrowRight" => [1, 0],
+        "ArrowUp" => [0, -1],
+        "ArrowDown" => [0, 1],
+        _ => return None,
+    };
+    event.prevent_default();
+    Some(direction)
 }
 
 pub fn names<T>(named: impl IntoIterator<Item = (&'static str, T)>) -> Vec<String> {

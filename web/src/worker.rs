@@ -7,6 +7,12 @@ use tlpha_csi::protocol::{FromWorker, ToWorker, decode, encode};
 use wasm_bindgen::prelude::*;
 use web_sys::MessageEvent;
 
+#[wasm_bindgen(module = "/src/worker.js")]
+extern "C" {
+    #[wasm_bindgen(js_name = startWorker)]
+    fn start_worker() -> web_sys::Worker;
+}
+
 /// Dropping it ends the worker, whatever it is doing.
 pub struct Worker {
     line: Rc<Line>,
@@ -30,10 +36,14 @@ impl Line {
 }
 
 impl Worker {
-    pub fn spawn(on_message: impl Fn(FromWorker) + 'static, on_crash: impl Fn() + 'static) -> Self {
-        let worker = web_sys::Worker::new("tlpha-worker_loader.js").expect("the address is well formed");
-        let line = Rc::new(Line { worker, waiting: RefCell::new(Some(Vec::new())) });
-        let heard = line.clone();
+    /// `on_crash` is told what happened, in words that follow the worker's name.
+    pub fn spawn(on_message: impl Fn(FromWorker) + 'static, on_crash: impl Fn(&str) + 'static) -> Self {
+        let line = Rc::new(Line { worker: start_worker(), waiting: RefCell::new(Some(Vec::new())) });
+        let (heard, crashed) = (line.clone(), line.clone());
+        let crash = Closure::new(move |_| {
+            let loaded = crashed.waiting.borrow().is_none();
+            on_crash(if loaded { "stopped, perhaps for lack of memory" } else { "could not be loaded" });
+        });
         let hear = Closure::new(move |event: JsValue| {
             let bytes = Uint8Array::new(&event.unchecked_ref::<MessageEvent>().data()).to_vec();
             match decode(&bytes).expect("page and worker are built together") {
@@ -41,7 +51,7 @@ impl Worker {
                 message => on_message(message),
             }
         });
-        let callbacks: [Closure<dyn Fn(JsValue)>; 2] = [hear, Closure::new(move |_| on_crash())];
+        let callbacks: [Closure<dyn Fn(JsValue)>; 2] = [hear, crash];
         line.worker.set_onmessage(Some(callbacks[0].as_ref().unchecked_ref()));
         line.worker.set_onerror(Some(callbacks[1].as_ref().unchecked_ref()));
         Self { line, _callbacks: callbacks }

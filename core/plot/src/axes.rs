@@ -10,18 +10,10 @@ use plotters::{
 // The page's style sheet knows these two by value, and replaces them to follow its theme.
 const AXIS: RGBColor = RGBColor(0x33, 0x33, 0x33);
 const GRID: RGBColor = RGBColor(0xdd, 0xdd, 0xdd);
-/// Middle tones, which show on white and on the dark theme alike.
-pub const PALETTE: [RGBColor; 8] = [
-    RGBColor(0x1f, 0x8f, 0xb5),
-    RGBColor(0xe0, 0x7b, 0x1a),
-    RGBColor(0x2f, 0xa3, 0x6b),
-    RGBColor(0xd9, 0x48, 0x5f),
-    RGBColor(0x91, 0x6f, 0xd6),
-    RGBColor(0xa8, 0x93, 0x1c),
-    RGBColor(0xd6, 0x6b, 0xbd),
-    RGBColor(0x80, 0x8a, 0x94),
-];
 pub const FONT: (&str, u32) = ("sans-serif", 14);
+pub const LINE_HEIGHT: u32 = 18;
+/// A generous width of a letter, in place of measuring.
+pub const LETTER_WIDTH: u32 = 7;
 
 pub type Drawn<T> = Result<T, DrawingAreaErrorKind<std::io::Error>>;
 pub type Area<'svg> = DrawingArea<SVGBackend<'svg>, Shift>;
@@ -33,6 +25,15 @@ pub fn svg(size: (u32, u32), draw: impl FnOnce(&Area) -> Drawn<()>) -> String {
     draw(&area).and_then(|()| area.present()).expect("drawing into a string cannot fail");
     drop(area);
     svg
+}
+
+/// plotters escapes markup, but XML has no way to write these.
+pub fn legible(text: &str) -> String {
+    text.replace(|letter: char| letter.is_control() || matches!(letter, '\u{fffe}' | '\u{ffff}'), "\u{fffd}")
+}
+
+pub fn letters(text: &str) -> u32 {
+    text.chars().count() as u32
 }
 
 pub fn tick(value: &f64) -> String {

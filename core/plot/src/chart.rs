@@ -5,17 +5,13 @@ use std::ops::Range;
 use plotters::prelude::*;
 use tlpha_csi::protocol::lab::{Chart, Figures, Mark};
 
-use crate::axes::{Area, Drawn, FONT, PALETTE, Plot, draw_axes, svg, tick};
+use crate::{
+    axes::{Area, Drawn, FONT, LETTER_WIDTH, LINE_HEIGHT, Plot, draw_axes, legible, letters, svg, tick},
+    series::{LEGEND_LEFT, Legend, Look, MOST_SHAPES},
+};
 
 const WIDTH: u32 = 460;
-const LINE_HEIGHT: u32 = 18;
 const PLOT_HEIGHT: u32 = 270;
-/// A generous width of a letter, in place of measuring.
-const LETTER_WIDTH: u32 = 7;
-const LEGEND_LEFT: u32 = 50;
-const SWATCH_WIDTH: u32 = 22;
-/// A line with more marks than this has no dots, and a band in place of whiskers.
-const MOST_DOTS: usize = 12;
 const SHEET_COLUMNS: usize = 3;
 const SHEET_HEADING_HEIGHT: u32 = 52;
 
@@ -41,8 +37,15 @@ impl Drawing {
         Self { svg, size, spots }
     }
 
-    pub fn nearest(&self, (x, y): (i32, i32)) -> Option<&Spot> {
-        self.spots.iter().min_by_key(|spot| i64::from(spot.at.0 - x).pow(2) + i64::from(spot.at.1 - y).pow(2))
+    /// Series by series.
+    pub fn spots(&self) -> &[Spot] {
+        &self.spots
+    }
+
+    /// A position in [`Self::spots`].
+    pub fn nearest(&self, (x, y): (i32, i32)) -> Option<usize> {
+        let distance = |spot: &Spot| i64::from(spot.at.0 - x).pow(2) + i64::from(spot.at.1 - y).pow(2);
+        (0..self.spots.len()).min_by_key(|&position| distance(&self.spots[position]))
     }
 }
 
@@ -66,24 +69,12 @@ pub fn sheet(Figures { outline, charts, finished_runs, .. }: &Figures) -> String
     })
 }
 
-/// plotters escapes markup, but XML has no way to write these.
-fn legible(text: &str) -> String {
-    text.replace(|letter: char| letter.is_control() || matches!(letter, '\u{fffe}' | '\u{ffff}'), "\u{fffd}")
-}
-
-fn letters(text: &str) -> u32 {
-    text.chars().count() as u32
-}
-
-/// The legend's entries to a line, and the width of each.
-fn legend_columns(chart: &Chart) -> (u32, u32) {
-    let longest = chart.series.iter().map(|series| letters(&series.name)).max().unwrap_or(0);
-    let width = SWATCH_WIDTH + LETTER_WIDTH * (longest + 2);
-    (((WIDTH - LEGEND_LEFT) / width).max(1), width)
+fn legend(chart: &Chart) -> Legend<'_> {
+    Legend::new(chart.series.iter().map(|series| series.name.as_str()), WIDTH)
 }
 
 fn height(chart: &Chart) -> u32 {
-    PLOT_HEIGHT + LINE_HEIGHT * (1 + (chart.series.len() as u32).div_ceil(legend_columns(chart).0)) + 6
+    LINE_HEIGHT + PLOT_HEIGHT + legend(chart).height()
 }
 
 /// Covers `values` with this share of their spread to spare at each end.
@@ -113,50 +104,40 @@ fn draw(area: &Area, chart: &Chart) -> Drawn<Vec<Spot>> {
     let x_label = legible(&chart.x_label);
     let mut plot = draw_axes(&plot_area, [(&x_label, x_range, x_ticks), (&chart.y_label, y_range, 7)], &x_text)?;
 
-    let (mut spots, (columns, entry_width)) = (Vec::new(), legend_columns(chart));
-    for (position, series) in (0..).zip(&chart.series) {
-        let colour = PALETTE[position as usize % PALETTE.len()];
-        let dashed = position as usize >= PALETTE.len();
+    let mut spots = Vec::new();
+    for (position, series) in chart.series.iter().enumerate() {
         // Series stand side by side within a named step, so that none hides another.
         let shift = if chart.steps.is_empty() {
             0.0
         } else {
-            0.3 * ((f64::from(position) + 0.5) / chart.series.len() as f64 - 0.5)
+            0.3 * ((position as f64 + 0.5) / chart.series.len() as f64 - 0.5)
         };
         let shifted: Vec<Mark> = series.marks.iter().map(|&mark| Mark { x: mark.x + shift, ..mark }).collect();
-        draw_marks(&mut plot, &shifted, colour, chart.joined, dashed)?;
+        draw_marks(area, &mut plot, &shifted, Look(position), chart.joined)?;
         for (mark, drawn) in series.marks.iter().zip(&shifted) {
             let text = describe(chart, &series.name, &x_text(&mark.x), mark);
             spots.push(Spot { at: plot.backend_coord(&(drawn.x, drawn.y)), text });
         }
-        if !series.name.is_empty() {
-            let x = (LEGEND_LEFT + position % columns * entry_width) as i32;
-            let y = (8 + position / columns * LINE_HEIGHT) as i32;
-            for (from, to) in if dashed { &[(0, 6), (10, 16)][..] } else { &[(0, 16)] } {
-                legend_area.draw(&PathElement::new([(x + from, y + 4), (x + to, y + 4)], colour.stroke_width(3)))?;
-            }
-            legend_area.draw(&Text::new(legible(&series.name), (x + SWATCH_WIDTH as i32, y), FONT))?;
-        }
     }
+    legend(chart).draw(&legend_area)?;
     Ok(spots)
 }
 
-fn draw_marks(plot: &mut Plot, marks: &[Mark], colour: RGBColor, joined: bool, dashed: bool) -> Drawn<()> {
-    let points = || marks.iter().map(|mark| (mark.x, mark.y));
-    if joined && marks.len() > MOST_DOTS {
+/// A long line has a band in place of whiskers.
+fn draw_marks(area: &Area, plot: &mut Plot, marks: &[Mark], look: Look, joined: bool) -> Drawn<()> {
+    let (points, colour): (Vec<_>, _) = (marks.iter().map(|mark| (mark.x, mark.y)).collect(), look.colour());
+    if joined && marks.len() > MOST_SHAPES {
         let lower = marks.iter().rev().map(|mark| (mark.x, mark.low));
         let band: Vec<_> = marks.iter().map(|mark| (mark.x, mark.high)).chain(lower).collect();
         plot.draw_series([Polygon::new(band, colour.mix(0.15))])?;
     } else {
         let spread = marks.iter().filter(|mark| mark.low < mark.high);
         plot.draw_series(spread.map(|mark| PathElement::new([(mark.x, mark.low), (mark.x, mark.high)], colour)))?;
-        plot.draw_series(points().map(|point| Circle::new(point, 3, colour.filled())))?;
     }
-    match (joined, dashed) {
-        (false, _) => Ok(()),
-        (true, false) => plot.draw_series(LineSeries::new(points(), colour.stroke_width(2))).map(drop),
-        (true, true) => plot.draw_series(DashedLineSeries::new(points(), 6, 4, colour.stroke_width(2))).map(drop),
+    if joined {
+        look.draw_line(plot, &points)?;
     }
+    look.draw_shapes(area, plot, &points, joined)
 }
 
 fn describe(chart: &Chart, series: &str, x: &str, &Mark { y, low, high, .. }: &Mark) -> String {
@@ -177,7 +158,21 @@ mod tests {
         let series = vec![Series { name: "<script>\0".into(), marks }];
         let drawing = Drawing::new(&Chart { series, joined: true, ..Chart::default() });
         assert!(drawing.svg.contains("&lt;script&gt;\u{fffd}") && !drawing.svg.contains("<script"));
-        assert!(drawing.nearest((WIDTH as i32, 0)).unwrap().text.ends_with("80.00 (75.00 to 85.00)"));
+        assert!(drawing.spots[drawing.nearest((WIDTH as i32, 0)).unwrap()].text.ends_with("80.00 (75.00 to 85.00)"));
         assert!(Drawing::new(&Chart::default()).nearest((0, 0)).is_none());
+    }
+
+    #[test]
+    fn series_differ_in_more_than_colour() {
+        let marks = vec![Mark::default(), Mark { x: 1.0, ..Mark::default() }];
+        // Every series lies on the same two points, so each one adds its own look and nothing else.
+        let lines = |count| {
+            let series = vec![Series { name: String::new(), marks: marks.clone() }; count];
+            let svg = Drawing::new(&Chart { series, joined: true, ..Chart::default() }).svg;
+            let without_colour = |line: &str| line.split(' ').filter(|word| !word.contains('#')).collect::<String>();
+            svg.lines().map(without_colour).collect::<Vec<_>>()
+        };
+        let shapes = (1..=8).map(|count| lines(count).into_iter().nth_back(1).unwrap());
+        assert_eq!(shapes.collect::<std::collections::BTreeSet<_>>().len(), 8);
     }
 }

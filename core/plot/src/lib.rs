@@ -5,16 +5,21 @@
 
 mod axes;
 mod chart;
+mod series;
 
 pub use chart::{Drawing, Spot, sheet};
-use plotters::prelude::*;
 
-use crate::axes::{Drawn, PALETTE, draw_axes, svg, tick};
+use crate::{
+    axes::{Drawn, draw_axes, svg, tick},
+    series::{Legend, Look},
+};
 
-/// Plain lines, coloured in their order.
+/// Plain lines. If there are several, a legend numbers them.
 pub struct Curves<'a> {
     pub x_label: &'a str,
     pub y_label: &'a str,
+    /// What each line is, such as `chain`.
+    pub line_label: &'a str,
     pub lines: &'a [Vec<(f64, f64)>],
     /// The axes take these points in too.
     pub reach: &'a [(f64, f64)],
@@ -30,12 +35,21 @@ impl Curves<'_> {
             if high - low > 1e-3 { low..high } else { low - 0.5..high + 0.5 }
         };
         let axes = [(self.x_label, span(|point| point.0), 5), (self.y_label, span(|point| point.1), 5)];
-        svg(self.size, |area| -> Drawn<()> {
-            let mut plot = draw_axes(area, axes, &tick)?;
-            for (line, colour) in self.lines.iter().zip(PALETTE) {
-                plot.draw_series(LineSeries::new(line.iter().copied().filter(finite), colour.stroke_width(2)))?;
+        let several = self.lines.len() > 1;
+        let names: Vec<_> =
+            (1..=self.lines.len()).filter(|_| several).map(|it| format!("{} {it}", self.line_label)).collect();
+        let legend = Legend::new(names.iter().map(String::as_str), self.size.0);
+        svg((self.size.0, self.size.1 + legend.height()), |area| -> Drawn<()> {
+            let (plot_area, legend_area) = area.split_vertically(self.size.1);
+            let mut plot = draw_axes(&plot_area, axes, &tick)?;
+            for (position, line) in self.lines.iter().enumerate() {
+                let points: Vec<_> = line.iter().copied().filter(finite).collect();
+                Look(position).draw_line(&mut plot, &points)?;
+                if several {
+                    Look(position).draw_shapes(area, &plot, &points, true)?;
+                }
             }
-            Ok(())
+            legend.draw(&legend_area)
         })
     }
 }

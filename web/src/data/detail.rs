@@ -1,6 +1,5 @@
 use leptos::prelude::*;
 use tlpha_csi::protocol::data::{Detail, Lines};
-
 use tlpha_plot::Curves;
 
 use super::Data;
@@ -15,28 +14,33 @@ pub fn DetailPanel() -> impl IntoView {
     let shown =
         Memo::new(move |_| waterfall.with(|it| it.as_ref().map(|it| (it.id.clone(), it.levels.len() / it.rows))));
     let charts = move || data.detail.get().map(charts);
-    let body = move || match shown.get() {
-        None => view! {
-            <p class="empty">
-                "Open captures from an Intel 5300, Atheros, Nexmon, ESP32, PicoScenes or FeitCSI, "
-                "arrays from NumPy, MATLAB or CSV, or IQ samples."
-            </p>
+    let absence = move || match &*data.overview.read() {
+        _ if data.progress.get().is_some() => "Reading…",
+        overview if overview.files.is_empty() => {
+            "Open captures from an Intel 5300, Atheros, Nexmon, ESP32, PicoScenes or FeitCSI, arrays from NumPy, MATLAB or \
+             CSV, or IQ samples. With none at hand, press Record in the Live view to make one."
         }
-        .into_any(),
+        overview if overview.devices.is_empty() => "No frame was found. The list of files says why.",
+        _ => "There is no frame to draw.",
+    };
+    let body = move || {
+        match shown.get() {
+        None => view! { <p class="empty" role="status">{absence}</p> }.into_any(),
         Some((id, columns)) => view! {
             <WaterfallPlot waterfall least_columns=1>
                 <input type="range" aria-label="Frame to show" value="0" max=columns - 1
                     on:input:target=move |event| data.show(id.clone(), event.target().value_as_number() as usize) />
                 <div class="axis">
-                    <span>{text(|it| format!("whole capture, 1 frame in {}", it.stride))}</span>
-                    <span>{text(|it| format!("below: the frame at {:.3} s, a line per chain", it.time_s))}</span>
+                    <span>{text(|it| if it.stride == 1 { "every frame".into() } else { format!("1 frame in {}", it.stride) })}</span>
+                    <span>{text(|it| format!("below: the frame at {:.3} s", it.time_s))}</span>
                 </div>
             </WaterfallPlot>
             <div class="frame-charts">{charts}</div>
         }
         .into_any(),
+    }
     };
-    view! { <Panel title="Capture" aside=move || view! { <span class="mono hint">{caption}</span> }>{body}</Panel> }
+    view! { <Panel title="CSI" aside=move || view! { <span class="mono hint">{caption}</span> }>{body}</Panel> }
 }
 
 fn charts(detail: Detail) -> impl IntoView {
@@ -49,6 +53,6 @@ fn charts(detail: Detail) -> impl IntoView {
 }
 
 fn chart(title: &'static str, [x_label, y_label]: [&'static str; 2], lines: Lines) -> impl IntoView {
-    let svg = Curves { x_label, y_label, lines: &lines, reach: &[], size: (340, 260) }.svg();
+    let svg = Curves { x_label, y_label, line_label: "chain", lines: &lines, reach: &[], size: (340, 260) }.svg();
     view! { <figure><figcaption class="hint">{title}</figcaption><div class="chart" role="img" aria-label=title inner_html=svg /></figure> }
 }

@@ -43,7 +43,7 @@ pub fn DevicesPanel() -> impl IntoView {
 pub fn LayoutsPanel() -> impl IntoView {
     let entry = |data: Data, layout, (name, frames): (String, u64)| {
         let export = move |label: &'static str, csv| view! { <button on:click=move |_| data.ask(DataRequest::Export { layout, csv })>{label}</button> };
-        view! { <li><span class="mono">{name}</span><span>{frames}" frames"</span>{export("Export .npz", false)}{export("Export CSV", true)}</li> }
+        view! { <li><p class="mono">{name}</p><span class="grow">{frames}" frames"</span>{export("Export .npz", false)}{export("Export CSV", true)}</li> }
     };
     let part = |it: Overview| {
         let unusable = it.unusable_frames;
@@ -64,7 +64,7 @@ fn file_entry(data: Data, _: usize, report: FileReport) -> impl IntoView + use<>
     let FileReport { name, format, frames, skipped, notes, error, choices } = report;
     let remarks = skipped.into_iter().map(|(reason, count)| format!("skipped {count}: {reason}")).chain(notes);
     let choice = move |(label, settings): (String, ReadSettings)| {
-        view! { <button on:click=move |_| data.change(|it| *it = settings.clone())>{label}</button> }
+        view! { <button on:click=move |_| data.settings.set(settings.clone())>{label}</button> }
     };
     view! {
         <li>

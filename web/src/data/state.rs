@@ -26,7 +26,7 @@ pub struct Data {
 
 impl Data {
     pub fn new(page: Page) -> Self {
-        Self {
+        let data = Self {
             settings: RwSignal::default(),
             progress: RwSignal::default(),
             overview: RwSignal::default(),
@@ -34,7 +34,9 @@ impl Data {
             page,
             files: StoredValue::new_local(Array::new()),
             worker: StoredValue::new_local(None),
-        }
+        };
+        Effect::watch(move || data.settings.track(), move |_, _, _| data.read(), false);
+        data
     }
 
     pub fn get() -> Self {
@@ -44,19 +46,18 @@ impl Data {
     /// Answers about the last files' axes do not carry over to these.
     pub fn open(self, files: Array) {
         self.files.set_value(files);
-        self.change(|settings| (settings.axes, settings.variable) = (None, None));
+        self.settings.update(|settings| (settings.axes, settings.variable) = (None, None));
     }
 
-    /// Reads the files again with the change made. A fresh worker ends any reading under way.
-    pub fn change(self, change: impl FnOnce(&mut ReadSettings)) {
-        self.settings.update(change);
+    /// Follows every update of the settings. A fresh worker ends any reading under way.
+    fn read(self) {
         self.close();
         if self.files.with_value(Array::length) == 0 {
             return;
         }
-        let crashed = move || {
+        let crashed = move |what: &str| {
             self.progress.set(None);
-            self.page.complain("Reading stopped, perhaps for lack of memory. tlpha inspect takes larger files.".into());
+            self.page.complain(format!("The reader {what}. tlpha inspect takes larger files."));
         };
         let worker = Worker::spawn(move |message| self.hear(message), crashed);
         self.files.with_value(|files| worker.send_files(files));
@@ -82,9 +83,7 @@ impl Data {
 
     /// Makes the files the Live view's source.
     pub fn replay(self, keep_model: bool) {
-        self.files.with_value(|files| self.page.send_files(files));
-        crate::address::forget();
-        self.page.send(&ToWorker::Replay { settings: self.settings.get_untracked(), keep_model });
+        self.files.with_value(|files| self.page.replay(files, self.settings.get_untracked(), keep_model));
         _ = location().set_hash("live");
     }
 

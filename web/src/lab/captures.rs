@@ -1,9 +1,13 @@
 use js_sys::Array;
-use leptos::{ev::DragEvent, prelude::*};
+use leptos::prelude::*;
 use tlpha_csi::protocol::lab::Preset;
 
-use super::state::Lab;
-use crate::{files, widgets::Panel};
+use super::state::{Lab, Status};
+use crate::{
+    files,
+    reading::ReadingFields,
+    widgets::{FileButton, Panel, Switch},
+};
 
 #[component]
 pub fn CapturesPanel(lab: Lab) -> impl IntoView {
@@ -16,40 +20,28 @@ pub fn CapturesPanel(lab: Lab) -> impl IntoView {
         }
         lab.add_captures(&files);
     };
-    let take_drop = move |event: DragEvent| {
-        event.prevent_default();
-        event.data_transfer().inspect(|transfer| files::with_dropped(transfer, add));
-    };
-    let row = move |(name, test_only): (String, bool)| {
-        let (marked, removed) = (name.clone(), name.clone());
+    let row = move |name: String| {
+        let own = StoredValue::new(name.clone());
+        let on = Signal::derive(move || lab.captures.read().get(&own.get_value()).is_some_and(|file| file.1));
+        let on_change = move |on: bool| _ = lab.captures.write().get_mut(&own.get_value()).map(|file| file.1 = on);
         view! {
             <li class="row">
                 <span class="grow mono">{name}</span>
-                <label class="row">
-                    <input
-                        type="checkbox"
-                        prop:checked=test_only
-                        on:change=move |_| _ = lab.captures.write().get_mut(&marked).map(|file| file.1 = !test_only)
-                    />
-                    "Test only"
-                </label>
-                <button on:click=move |_| _ = lab.captures.write().remove(&removed)>"Remove"</button>
+                <Switch label="Test only" on on_change />
+                <button on:click=move |_| _ = lab.captures.write().remove(&own.get_value())>"Remove"</button>
             </li>
         }
     };
-    let listed = move || lab.captures.read().iter().map(|(name, file)| (name.clone(), file.1)).collect::<Vec<_>>();
+    let names = move || lab.captures.read().keys().cloned().collect::<Vec<_>>();
+    let none = move || lab.captures.read().is_empty();
+    let needed = Signal::derive(move || !none() && matches!(lab.status.get(), Status::Failed(_)));
     view! {
-        <div on:drop=take_drop>
+        <div on:drop=move |event| files::with_dropped(lab.page, &event, add)>
             <Panel title="Captures">
                 <p class="hint">"Drop captures here to use them in place of the simulator. They stay in this browser."</p>
-                <ul class="captures">{move || listed().into_iter().map(row).collect_view()}</ul>
-                <div class="row">
-                    <label class="button">
-                        "Add captures"
-                        <input class="unseen" type="file" multiple on:change:target=move |event| add(files::take_all(&event.target())) />
-                    </label>
-                    <label class="row"><input type="checkbox" bind:checked=lab.label_by_file />"One device to a file"</label>
-                </div>
+                <ul class="captures" hidden=none><For each=names key=Clone::clone children=row /></ul>
+                <div class="row"><FileButton label="Add captures" multiple=true on_files=add /></div>
+                <div class="column" hidden=none><ReadingFields settings=lab.reading needed /></div>
             </Panel>
         </div>
     }

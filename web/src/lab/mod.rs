@@ -16,13 +16,13 @@ pub fn LabView() -> impl IntoView {
     let lab = state::Lab::start(Page::get());
     window_event_listener(ev::hashchange, move |_| lab.follow_link());
     view! {
-        <div class="lab">
+        <div class="workbench lab">
+            <setup::ExperimentPanel lab />
+            <div class="column outcome"><results::ResultsPanel lab /></div>
             <div class="column">
-                <setup::ExperimentPanel lab />
                 <captures::CapturesPanel lab />
                 <setup::SettingsPanel lab />
             </div>
-            <results::ResultsPanel lab />
         </div>
     }
 }

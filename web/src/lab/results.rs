@@ -24,7 +24,8 @@ pub fn ResultsPanel(lab: Lab) -> impl IntoView {
         let count =
             figures.with(|Figures { finished_runs, outline, .. }| format!("{finished_runs} of {} runs", outline.runs));
         match lab.status.get() {
-            Status::Idle => "Choose an experiment and press Run.".into(),
+            Status::Idle if lab.presets.read().is_empty() => "Loading the experiments…".into(),
+            Status::Idle => "Choose an experiment and press Run. Its charts and tables fill in here as it goes.".into(),
             Status::Starting => "Starting…".into(),
             Status::Running => format!("Running: {count} done"),
             Status::Finished => format!("Finished: {count}"),
@@ -35,7 +36,7 @@ pub fn ResultsPanel(lab: Lab) -> impl IntoView {
     };
     view! {
         <Panel title="Results">
-            <p role="status" class:bad=move || matches!(lab.status.get(), Status::Failed(_))>{status}</p>
+            <p role="status" class:empty=move || !begun.get() class:bad=move || matches!(lab.status.get(), Status::Failed(_))>{status}</p>
             <progress aria-label="Experiment" hidden=move || !lab.is_busy() value=move || figures.read().done />
             <div class="row" hidden=move || !begun.get()>
                 <div class="grow">
@@ -83,9 +84,9 @@ fn Exports(lab: Lab) -> impl IntoView {
 fn table(Table { title, header, rows }: Table) -> AnyView {
     let row = |cells: Vec<String>| view! { <tr>{cells.into_iter().map(|cell| view! { <td>{cell}</td> }).collect_view()}</tr> };
     view! {
-        <div class="numbers" tabindex="0">
+        <div class="numbers" tabindex="0" role="group" aria-label=title.clone()>
             <table>
-                <caption>{title}</caption>
+                <caption>{title.clone()}</caption>
                 <thead><tr>{header.into_iter().map(|name| view! { <th scope="col">{name}</th> }).collect_view()}</tr></thead>
                 <tbody>{rows.into_iter().map(row).collect_view()}</tbody>
             </table>

@@ -17,9 +17,10 @@ pub fn ExperimentPanel(lab: Lab) -> impl IntoView {
         move |of: fn(&Outline) -> u32| Signal::derive(move || checked.read().as_ref().ok().map(|it| of(it).into()));
     let whole = |number: Option<f64>| number.map(|number| number as u32);
     let outline = move || match checked.get() {
+        Ok(_) if presets.read().is_empty() => ().into_any(),
         Ok(outline) => view! {
             <p>{outline.about}</p>
-            <p class="hint">{format!("{} Runs: {}.", outline.caption, outline.runs)}</p>
+            <p class="hint">{format!("{} Runs:\u{a0}{}.", outline.caption, outline.runs)}</p>
         }
         .into_any(),
         Err(cause) => view! { <pre class="bad mono" role="alert">{cause}</pre> }.into_any(),

@@ -60,7 +60,7 @@ pub struct Lab {
     pub draft: RwSignal<Draft>,
     /// By name, each with whether it is for the test alone.
     pub captures: RwSignal<BTreeMap<String, (File, bool)>, LocalStorage>,
-    pub label_by_file: RwSignal<bool>,
+    pub reading: RwSignal<ReadSettings>,
     pub workers: RwSignal<u32>,
     pub checked: RwSignal<Result<Outline, String>>,
     pub status: RwSignal<Status>,
@@ -79,7 +79,7 @@ impl Lab {
             presets: RwSignal::default(),
             draft: RwSignal::default(),
             captures: RwSignal::new_local(BTreeMap::new()),
-            label_by_file: RwSignal::default(),
+            reading: RwSignal::default(),
             workers: RwSignal::new(cores.clamp(1, USUAL_MOST_WORKERS)),
             checked: RwSignal::new(Ok(Outline::default())),
             status: RwSignal::default(),
@@ -152,7 +152,7 @@ impl Lab {
                 self.hear(place, reply);
             }
         };
-        Worker::spawn(hear, move || self.stop(Status::Failed("a worker stopped, perhaps for lack of memory".into())))
+        Worker::spawn(hear, move |what| self.stop(Status::Failed(format!("a worker {what}"))))
     }
 
     fn hear(self, place: usize, reply: LabReply) {
@@ -198,8 +198,7 @@ impl Lab {
             return;
         }
         let files: Array = self.captures.with_untracked(|captures| captures.values().map(|it| &it.0).collect());
-        let settings = ReadSettings { label_by_file: self.label_by_file.get_untracked(), ..ReadSettings::default() };
-        let join = ToWorker::Lab(LabRequest::Join(recipe.clone(), settings));
+        let join = ToWorker::Lab(LabRequest::Join(recipe.clone(), self.reading.get_untracked()));
         let workers: Vec<Worker> =
             (0..runs.min(self.workers.get_untracked())).map(|it| self.spawn(it as usize)).collect();
         for worker in &workers {

@@ -11,7 +11,7 @@ pub fn AlertsPanel() -> impl IntoView {
     let numbers = page.watch(|snapshot| snapshot.alerts.iter().map(|alert| alert.number).collect::<Vec<_>>());
     let (none, unsettled) = (page.watch(|it| it.alerts.is_empty()), page.watch(|it| it.move_unsettled));
     let settle = move |keep| move |_| page.command(Command::SettleMove { keep });
-    let key = move || if none.get() { "none" } else { "dashed: expected, solid: observed" };
+    let key = move || if none.get() { "none so far" } else { "dashed: expected, solid: observed" };
     view! {
         <Panel title="Alerts" aside=move || view! { <span class="hint">{key}</span> }>
             {move || unsettled.get().then(|| view! {

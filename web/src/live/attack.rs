@@ -22,35 +22,67 @@ fn start(page: Page, source: usize, victim: DeviceId, kind: AttackKind) {
     page.steer(source, SourceCommand::Attack(Attack { victim, kind }));
 }
 
-/// Starts the source's first kind of attack on a device, or stops the one under way.
+fn describe(kind: &AttackKind) -> &'static str {
+    match kind {
+        AttackKind::Stranger => "Sends from elsewhere, between the victim's frames.",
+        AttackKind::Insider { .. } => "Another device sends under the victim's id.",
+        AttackKind::Nearby { .. } => "Stands close beside the victim.",
+        AttackKind::Bursts => "Drowns the victim for a few dozen frames at a time.",
+        AttackKind::Takeover { .. } => "The victim falls silent, and later a stranger carries on.",
+        AttackKind::LayoutSwitch => "Sends in a layout that the victim never used.",
+        AttackKind::Relay => "Jams the victim and passes its bytes on, so its tags verify.",
+        AttackKind::Mimic { .. } => "Shapes its signal after a noisy estimate of the victim's channel.",
+        AttackKind::Poisoner { .. } => "Starts as a perfect copy, and slowly blends into its own channel.",
+        AttackKind::Forger => "Makes its tags with a wrong key.",
+        AttackKind::Replayer => "Repeats the victim's last counter and tag.",
+    }
+}
+
+/// The source's first kind of attack on one device.
+#[derive(Clone, Copy)]
+pub struct Spoofing {
+    page: Page,
+    victim: StoredValue<DeviceId>,
+    /// The source that can stage it, and whether any attack on the device is under way.
+    staged: Memo<Option<(usize, bool)>>,
+}
+
+impl Spoofing {
+    pub fn of(victim: DeviceId) -> Self {
+        let (page, id) = (Page::get(), victim.clone());
+        let staged = page.watch(move |snapshot| {
+            snapshot.sources.iter().enumerate().find_map(|(position, source)| {
+                let staging = source.staging().filter(|staging| staging.devices.contains(&id))?;
+                Some((position, staging.attacks.iter().any(|attack| attack.victim == id)))
+            })
+        });
+        Self { page, victim: StoredValue::new(victim), staged }
+    }
+
+    pub fn is_on(self) -> bool {
+        self.staged.get().is_some_and(|(_, attacked)| attacked)
+    }
+
+    pub fn toggle(self) {
+        let (page, victim) = (self.page, self.victim.get_value());
+        let Some((source, attacked)) = self.staged.get_untracked() else { return };
+        if attacked {
+            return page.steer(source, SourceCommand::StopAttack(victim));
+        }
+        let first = page.snapshot.with_untracked(|it| attacks_on(it, source, Some(&victim))).into_iter().next();
+        match first {
+            Some((_, kind)) => start(page, source, victim, kind),
+            None => page.complain("A replay needs a second device to stage a spoof.".into()),
+        }
+    }
+}
+
 #[component]
 pub fn SpoofButton(victim: DeviceId) -> impl IntoView {
-    let page = Page::get();
-    let id = victim.clone();
-    let staged = page.watch(move |snapshot| {
-        snapshot.sources.iter().enumerate().find_map(|(position, source)| {
-            let staging = source.staging().filter(|staging| staging.devices.contains(&id))?;
-            Some((position, staging.attacks.iter().any(|attack| attack.victim == id)))
-        })
-    });
-    let toggle = move |_| match staged.get_untracked() {
-        Some((source, true)) => page.steer(source, SourceCommand::StopAttack(victim.clone())),
-        Some((source, false)) => {
-            match page
-                .snapshot
-                .with_untracked(|snapshot| attacks_on(snapshot, source, Some(&victim)))
-                .into_iter()
-                .next()
-            {
-                Some((_, kind)) => start(page, source, victim.clone(), kind),
-                None => page.complain("A replay needs a second device to stage a spoof.".into()),
-            }
-        }
-        None => {}
-    };
+    let spoofing = Spoofing::of(victim);
     view! {
-        <button disabled=move || staged.get().is_none() on:click=toggle>
-            {move || if staged.get().is_some_and(|(_, attacked)| attacked) { "Stop spoofer" } else { "Spoof" }}
+        <button disabled=move || spoofing.staged.get().is_none() on:click=move |_| spoofing.toggle()>
+            {move || if spoofing.is_on() { "Stop spoofer" } else { "Spoof" }}
         </button>
     }
 }
@@ -66,7 +98,7 @@ pub fn AttackForm(source: usize) -> impl IntoView {
     let attacks = page.watch(move |snapshot| attacks_on(snapshot, source, victim.get().as_ref()));
     let chosen = move || victim.get().zip(attacks.with(|attacks| Some(attacks.get(kind_position.get())?.1.clone())));
     view! {
-        <div class="fields">
+        <div class="fields attack">
             <Choice
                 label="Victim"
                 options=Signal::derive(move || devices.get().iter().map(ToString::to_string).collect::<Vec<_>>())
@@ -87,5 +119,6 @@ pub fn AttackForm(source: usize) -> impl IntoView {
                 "Start"
             </button>
         </div>
+        <p class="hint">{move || chosen().map(|(_, kind)| describe(&kind))}</p>
     }
 }

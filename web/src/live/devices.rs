@@ -51,9 +51,10 @@ fn DeviceCard(id: DeviceId) -> impl IntoView {
         Some(DeviceState::Heard) | None => "not enrolled".into(),
     };
     view! {
-        <article class="device" class:focused=focused class:alerted=alerted aria-label=id.to_string()>
+        <article class="device" class:alerted=alerted aria-label=id.to_string()>
             <header>
-                <button class="name" title="Show in the waterfall" on:click=move |_| page.send(&ToWorker::Look(Look::At(own_id.get_value())))>
+                <button class="name" title="Show in the waterfall" aria-pressed=move || focused.get().to_string()
+                    on:click=move |_| page.send(&ToWorker::Look(Look::At(own_id.get_value())))>
                     {id.to_string()}
                 </button>
                 <span class="badge" class:enrolled=move || is(DeviceState::Enrolled)>{badge}</span>

@@ -1,8 +1,8 @@
 use leptos::{ev, prelude::*};
-use tlpha_csi::protocol::{Scenario, ToWorker};
+use tlpha_csi::protocol::Scenario;
 
+use super::trouble::serve_command;
 use crate::{
-    address,
     state::Page,
     widgets::{Choice, NumberField, names},
 };
@@ -22,19 +22,13 @@ pub fn FeedForm() -> impl IntoView {
                 on_change={move |value: Option<f64>| scenario.update(|scenario| write(scenario, value.unwrap_or_default()))} />
         }
     };
-    let simulate = move |_| {
-        address::forget();
-        let name = Scenario::presets()[preset.get_untracked()].0.into();
-        page.send(&ToWorker::Simulate { name, scenario: scenario.get_untracked() });
-    };
+    let simulate = move |_| page.simulate(Scenario::presets()[preset.get_untracked()].0, scenario.get_untracked());
     let typed = RwSignal::new(String::new());
     let connect = move |event: ev::SubmitEvent| {
         event.prevent_default();
-        match address::connection(&typed.get_untracked()) {
-            Ok(connection) => page.send(&connection),
-            Err(cause) => page.complain(cause),
+        if page.connect(&typed.get_untracked()) {
+            typed.set(String::new());
         }
-        typed.set(String::new());
     };
     view! {
         <details>
@@ -49,8 +43,9 @@ pub fn FeedForm() -> impl IntoView {
                     {field("Seed", [0.0, 1e9], |it| it.seed as f64, |it, value| it.seed = value as u64)}
                     <button on:click=simulate>"Simulate here"</button>
                 </div>
+                <p class="hint">"For a radio, run "<code>{serve_command()}</code>" and paste the address that it prints."</p>
                 <form class="row" on:submit=connect>
-                    <input class="grow" aria-label="Agent address" placeholder="the address from tlpha serve" autocomplete="off" bind:value=typed />
+                    <input class="grow" aria-label="Agent address" placeholder="http://127.0.0.1:…" autocomplete="off" bind:value=typed />
                     <button>"Connect"</button>
                 </form>
             </div>

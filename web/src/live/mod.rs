@@ -12,7 +12,9 @@ mod room;
 mod sources;
 mod timeline;
 mod training;
+mod trouble;
 mod waterfall;
+mod welcome;
 
 use leptos::prelude::*;
 
@@ -30,10 +32,8 @@ pub fn LiveView() -> impl IntoView {
         <model::ModelPanel />
     };
     view! {
-        <p class="hint">
-            "A radio channel depends on where its sender stands, so it can expose a frame sent under someone else's id. "
-            "tlpha learns each device's channel, then judges every frame. Start a spoofer and see whether it gets in."
-        </p>
+        <trouble::Trouble />
+        <welcome::Welcome />
         <phase::Phases />
         <div class="live">
             <div class="column">{instruments.into_any()}</div>

@@ -1,11 +1,13 @@
+use js_sys::Array;
 use leptos::{prelude::*, task::spawn_local};
 use tlpha_csi::protocol::{Command, DeviceState, Judge, ToWorker};
+use wasm_bindgen::JsCast;
 
 use crate::{
     files,
     state::Page,
     storage::MODELS,
-    widgets::{Panel, confirmed},
+    widgets::{FileButton, Panel, confirmed},
 };
 
 /// A worker holds several copies of a model while it loads one, and has 4 GB at most.
@@ -19,12 +21,13 @@ pub fn ModelPanel() -> impl IntoView {
     };
     let (has_model, has_devices) =
         (any(|state| state == DeviceState::Enrolled), any(|state| state != DeviceState::Heard));
-    let upload = move |file| {
+    let upload = move |chosen: Array| {
+        let Ok(file) = chosen.get(0).dyn_into::<web_sys::File>() else { return };
         if has_model.get_untracked() && !confirmed("Replace the enrolled devices with this file's?") {
             return;
         }
         spawn_local(async move {
-            match files::read(&file, MOST_BYTES).await {
+            match files::read(&file.into(), MOST_BYTES).await {
                 Ok(bytes) => page.command(Command::LoadModel(bytes.into())),
                 Err(cause) => page.complain(cause),
             }
@@ -45,10 +48,7 @@ pub fn ModelPanel() -> impl IntoView {
         <Panel title="Model">
             <div class="row">
                 <button disabled=move || !has_model.get() on:click=move |_| page.command(Command::SaveModel)>"Download"</button>
-                <label class="button">
-                    "Upload"
-                    <input type="file" class="unseen" on:change:target=move |event| files::take_chosen(&event.target()).into_iter().for_each(upload) />
-                </label>
+                <FileButton label="Upload" on_files=upload />
                 <button disabled=move || !has_devices.get() on:click=start_over>"Start over"</button>
             </div>
             {move || can_hand_over.get().then(|| view! {

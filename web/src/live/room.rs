@@ -1,12 +1,14 @@
 use leptos::{ev, prelude::*, svg::Svg};
 use tlpha_csi::protocol::{FloorPlan, Position, Sender, SourceCommand};
 
-use crate::state::Page;
+use crate::{state::Page, widgets::take_arrow};
 
 /// The drawing's width, in its own units.
 const WIDTH: f64 = 320.0;
 /// An arrow key moves a sender about a tenth of a wavelength, and ten times that with Shift.
 const KEY_STEP_M: f64 = 0.0125;
+/// How long a key press goes on from the one before, since the plan shows a move only some time later.
+const KEY_RUN_MS: f64 = 1000.0;
 
 /// A simulated room from above. Devices and attackers can be dragged, or moved with the arrow keys.
 #[component]
@@ -42,20 +44,30 @@ pub fn RoomPlan(source: usize, plan: Memo<Option<FloorPlan>>) -> impl IntoView {
             drawing.get_untracked().inspect(|drawing| _ = drawing.set_pointer_capture(event.pointer_id()));
             dragged.set(Some(grabbed.clone()));
         };
+        let last_nudge = StoredValue::new(None::<(f64, Position)>);
         let nudge = move |event: ev::KeyboardEvent| {
-            let Some(direction) = arrow(&event.key()) else { return };
-            let (step_m, from) = (KEY_STEP_M * if event.shift_key() { 10.0 } else { 1.0 }, position.get_untracked());
-            event.prevent_default();
-            page.steer(
-                source,
-                SourceCommand::Move(sender.clone(), [0, 1].map(|axis| from[axis] + direction[axis] * step_m)),
-            );
+            let Some(direction) = take_arrow(&event) else { return };
+            let recent = last_nudge.get_value().filter(|(at_ms, _)| event.time_stamp() - at_ms < KEY_RUN_MS);
+            let from = recent.map_or(position.get_untracked(), |(_, target)| target);
+            let (step_m, size_m) = (KEY_STEP_M * if event.shift_key() { 10.0 } else { 1.0 }, size_m.get_untracked());
+            let target = [0, 1].map(|axis| (from[axis] + f64::from(direction[axis]) * step_m).clamp(0.0, size_m[axis]));
+            last_nudge.set_value(Some((event.time_stamp(), target)));
+            page.steer(source, SourceCommand::Move(sender.clone(), target));
         };
+        // A label goes above its marker where it would cover another one.
+        let label_y = Memo::new(move |_| {
+            let scale = WIDTH / size_m.get()[0];
+            let covers = |[x, y]: Position| {
+                (x - position.get()[0]).abs() * scale < 35.0 && (0.1..30.0).contains(&((y - position.get()[1]) * scale))
+            };
+            if plan.read().iter().flat_map(|it| &it.transmitters).any(|it| covers(it.1)) { -13 } else { 21 }
+        });
         view! {
             <g class="sender" class:attacker=attacker transform=move || place(position.get()) tabindex="0" role="button"
                 aria-label=format!("{label}: move with the arrow keys") on:pointerdown=grab on:keydown=nudge>
+                <circle r="14" />
                 <path d=if attacker { "M0-10 10 0 0 10-10 0z" } else { "M-8 0a8 8 0 1 0 16 0 8 8 0 1 0-16 0" } />
-                <text y=if attacker { -13 } else { 19 }>{label.clone()}</text>
+                <text y=label_y>{label.clone()}</text>
             </g>
         }
     };
@@ -71,16 +83,6 @@ pub fn RoomPlan(source: usize, plan: Memo<Option<FloorPlan>>) -> impl IntoView {
             </g>
             <For each=move || senders.get() key=|sender| format!("{sender:?}") children=marker />
         </svg>
-        <p class="hint">{move || format!("{} x {} m. Drag a device or a spoofer. Grey shapes are people.", size_m.get()[0], size_m.get()[1])}</p>
-    }
-}
-
-fn arrow(key: &str) -> Option<[f64; 2]> {
-    match key {
-        "ArrowLeft" => Some([-1.0, 0.0]),
-        "ArrowRight" => Some([1.0, 0.0]),
-        "ArrowUp" => Some([0.0, -1.0]),
-        "ArrowDown" => Some([0.0, 1.0]),
-        _ => None,
+        <p class="hint">{move || format!("{} x {} m. Drag a device or a spoofer, or Tab to it and use the arrow keys, with Shift for long steps. Ovals are people.", size_m.get()[0], size_m.get()[1])}</p>
     }
 }

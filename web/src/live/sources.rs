@@ -30,6 +30,7 @@ pub fn SourcesPanel() -> impl IntoView {
     view! {
         <Panel title="Source">
             {move || kinds.get().into_iter().enumerate().map(draw).collect_view()}
+            {move || kinds.with(Vec::is_empty).then(|| view! { <p class="empty">"No source is playing yet."</p> })}
             <RecordButton />
             <FeedForm />
         </Panel>

@@ -18,7 +18,8 @@ pub fn TimelinePanel() -> impl IntoView {
     };
     view! {
         <Panel title="Verdicts" aside=Legend>
-            <div class="timeline">
+            {move || ids.with(Vec::is_empty).then(|| view! { <p class="empty">"Each device's verdicts will show here."</p> })}
+            <div class="timeline" hidden=move || ids.with(Vec::is_empty)>
                 <For each=move || ids.get() key=Clone::clone children=lane />
                 <div class="axis"><span>"-"{TIMELINE_BUCKETS as f64 * TIMELINE_BUCKET_S}" s"</span><span>"now"</span></div>
             </div>

@@ -45,7 +45,7 @@ impl Agent {
         if self.socket.is_none() && now_s() >= self.retry_at_s {
             match WebSocket::new(&self.url) {
                 Ok(socket) => self.socket = Some(self.listen(socket)),
-                Err(_) => self.give_up("this browser does not let a hosted page reach the agent".into()),
+                Err(_) => self.give_up("this browser does not let a hosted page reach this computer".into()),
             }
         }
     }

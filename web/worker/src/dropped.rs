@@ -10,11 +10,8 @@ use std::{
 use js_sys::{Array, Uint8Array};
 use tlpha_core::{
     OpenOptions,
-    formats::{Capture, FormatError, ReadOptions},
-    iq::IqInfo,
+    formats::{Capture, FormatError},
     is_companion, open_capture,
-    protocol::data::{RawIq, ReadSettings},
-    stage::{Replay, Stage, Track},
 };
 use wasm_bindgen::JsCast;
 use web_sys::{File, FileReaderSync};
@@ -44,11 +41,11 @@ pub fn captures() -> Vec<(usize, String)> {
 }
 
 /// Told the size of every block that is read.
-pub type Meter = Arc<dyn Fn(usize) + Send + Sync>;
+pub type Meter = Option<Arc<dyn Fn(usize) + Send + Sync>>;
 
-pub fn open(position: usize, settings: &ReadSettings, meter: &Meter) -> Result<Capture, FormatError> {
+pub fn open(position: usize, options: &OpenOptions, meter: &Meter) -> Result<Capture, FormatError> {
     let name = FILES.with_borrow(|files| files.get(position).map(File::name)).unwrap_or_default();
-    open_capture(Path::new(&name), &options(settings)?, |path| {
+    open_capture(Path::new(&name), options, |path| {
         FILES.with_borrow(|files| {
             // Files from different folders can share a name, so the one asked for comes first.
             let named = |&at: &usize| files.get(at).is_some_and(|file| Path::new(&file.name()) == path);
@@ -63,41 +60,6 @@ pub fn open(position: usize, settings: &ReadSettings, meter: &Meter) -> Result<C
             })
         })
     })
-}
-
-/// Plays the files that can be read; the Data view has told of the others.
-pub fn replay(settings: &ReadSettings, once: bool) -> Result<Stage, String> {
-    let track = |(position, name): &(usize, String)| {
-        let (position, settings, meter): (_, _, Meter) = (*position, settings.clone(), Arc::new(|_| {}));
-        Track::new(name, Box::new(move || open(position, &settings, &meter)), None).ok()
-    };
-    let captures = captures();
-    let tracks: Vec<Track> = captures.iter().filter_map(track).collect();
-    let name = match tracks.len() {
-        0 => return Err("none of the files can be read".into()),
-        1 => captures[0].1.clone(),
-        count => format!("{} and {} more", captures[0].1, count - 1),
-    };
-    Ok(Stage::replay(&name, Replay::new(tracks, !once)))
-}
-
-fn options(settings: &ReadSettings) -> Result<OpenOptions, FormatError> {
-    let raw_iq = |raw: &RawIq| -> Result<IqInfo, FormatError> {
-        Ok(IqInfo {
-            datatype: raw.datatype.parse().map_err(|error| FormatError::BadOption(format!("{error}")))?,
-            channels: raw.channels as usize,
-            sample_rate_hz: Some(raw.sample_rate_hz),
-            frequency_hz: None,
-        })
-    };
-    let csi = ReadOptions {
-        axes: settings.axes.as_deref().map(str::parse).transpose()?,
-        variable: settings.variable.clone(),
-        fft_order: settings.fft_order,
-        label_by_file_name: settings.label_by_file,
-        ..ReadOptions::default()
-    };
-    Ok(OpenOptions { csi, raw_iq: settings.raw_iq.as_ref().map(raw_iq).transpose()?, receiver: None })
 }
 
 struct Reader {
@@ -117,7 +79,7 @@ impl Reader {
             Some(Uint8Array::new(&FileReaderSync::new().ok()?.read_as_array_buffer(&block).ok()?.into()).to_vec())
         });
         let bytes = bytes.ok_or_else(|| io::Error::other("the file changed or went away after it was chosen"))?;
-        (self.meter)(bytes.len());
+        self.meter.iter().for_each(|tell| tell(bytes.len()));
         Ok(bytes)
     }
 }

@@ -16,7 +16,7 @@ use web_sys::CloseEvent;
 
 use crate::{
     agent::Agent,
-    dropped,
+    captures,
     keeper::Keeper,
     scope::{now_s, post, scope},
 };
@@ -75,7 +75,7 @@ impl Host {
             ToWorker::Simulate { name, scenario } => {
                 self.play(Stage::simulation(&name, &scenario).map_err(|error| error.to_string()), false);
             }
-            ToWorker::Replay { settings, keep_model } => self.play(dropped::replay(&settings, keep_model), keep_model),
+            ToWorker::Replay { settings, keep_model } => self.play(captures::replay(&settings, keep_model), keep_model),
             ToWorker::Connect { url, token } => self.switch_to(Feed::Agent(Agent::new(url, token)), false),
             ToWorker::Record(on) => self.session.record(on),
             ToWorker::Restore(model) => self.session.begin(model),

@@ -3,11 +3,12 @@
 use std::{
     cell::{Cell, RefCell},
     error::Error,
-    sync::Arc,
 };
 
 use tlpha_core::{
+    csi::Frame,
     eval::{Captures, Experiment, Finding, Kept, Results, presets},
+    formats::FormatError,
     protocol::{
         FromWorker,
         data::ReadSettings,
@@ -18,12 +19,13 @@ use tlpha_core::{
 use wasm_bindgen::prelude::*;
 
 use crate::{
-    dropped::{self, Meter},
+    captures,
     scope::{now_s, post, scope},
 };
 
 const REPORT_INTERVAL_S: f64 = 0.2;
-const REDRAW_MS: i32 = 300;
+/// Drawing takes its time from the runs, when they have every core.
+const REDRAW_MS: i32 = 500;
 /// Every worker of the pool holds the captures, and a run copies them.
 const MOST_VALUES: usize = 30_000_000;
 
@@ -64,7 +66,9 @@ fn answer(request: LabRequest) -> Result<Option<LabReply>, Box<dyn Error>> {
         LabRequest::Collect(bytes) => {
             let findings: Vec<Finding> = decode(&bytes)?;
             with_results(|results| findings.into_iter().for_each(|finding| results.add(finding)));
-            if !REDRAW_PENDING.replace(true) {
+            if with_results(|results| results.done()) >= 1.0 {
+                redraw();
+            } else if !REDRAW_PENDING.replace(true) {
                 let later = Closure::once_into_js(redraw);
                 let timer =
                     scope().set_timeout_with_callback_and_timeout_and_arguments_0(later.unchecked_ref(), REDRAW_MS);
@@ -110,22 +114,19 @@ fn redraw() {
 }
 
 fn read_captures(recipe: &Recipe, settings: &ReadSettings) -> Result<Captures, String> {
-    let (mut captures, mut values) = (Captures::default(), 0);
-    let meter: Meter = Arc::new(|_| {});
-    for (position, name) in dropped::captures() {
-        let frames =
-            if recipe.test_captures.contains(&name) { &mut captures.test_frames } else { &mut captures.frames };
-        let cannot_read = |error| format!("cannot read {name}: {error}");
-        for frame in dropped::open(position, settings, &meter).map_err(cannot_read)? {
-            let frame = frame.map_err(cannot_read)?;
-            values += frame.values.len();
-            if values > MOST_VALUES {
-                return Err(format!("the captures hold over the page's {MOST_VALUES} CSI values; use tlpha evaluate"));
-            }
-            frames.push(frame);
+    let (mut read, mut values) = (Captures::default(), 0);
+    let take = |name: &str, frame: Frame| {
+        values += frame.values.len();
+        if values > MOST_VALUES {
+            let advice = format!("the captures hold over the page's {MOST_VALUES} CSI values; use tlpha evaluate");
+            return Err(FormatError::Unsupported(advice));
         }
-    }
-    Ok(captures)
+        let tested = recipe.test_captures.iter().any(|it| it == name);
+        if tested { &mut read.test_frames } else { &mut read.frames }.push(frame);
+        Ok(())
+    };
+    let fault = captures::read(settings, None, take).find_map(|file| Some((file.name, file.error?)));
+    fault.map_or(Ok(read), |(name, error)| Err(format!("cannot read {name}: {error}")))
 }
 
 /// The page cancels by ending this worker, so the run need not look for messages.

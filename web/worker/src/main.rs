@@ -1,6 +1,7 @@
-//! The worker behind the page. One runs the engine and its frames' source; a second runs training jobs.
+//! The worker behind the page. One runs the engine and its frames' source; others train, read files and do the Lab's runs.
 
 mod agent;
+mod captures;
 mod data;
 mod dropped;
 mod host;

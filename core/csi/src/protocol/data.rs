@@ -13,7 +13,24 @@ pub struct ReadSettings {
     pub fft_order: bool,
     pub axes: Option<String>,
     pub variable: Option<String>,
+    /// For Nexmon firmware that does not name its chip.
+    pub nexmon_chip: Option<String>,
     pub raw_iq: Option<RawIq>,
+    pub receiver: IqReceiver,
+}
+
+/// What to look for in IQ samples.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum IqReceiver {
+    /// Wi-Fi, and the sounder at the recording's rate.
+    #[default]
+    Any,
+    Wifi,
+    Sounder {
+        sample_rate_hz: f64,
+        /// As the command line names it.
+        estimator: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,0 +1,98 @@
+//! The dropped files as frames, for the Data view, the Lab and a replay.
+
+use tlpha_core::{
+    OpenOptions,
+    csi::Frame,
+    formats::{Capture, FormatError, ReadOptions},
+    iq::IqInfo,
+    phy::{ReceiverChoice, sounder::SounderSettings},
+    protocol::data::{FileReport, IqReceiver, RawIq, ReadSettings},
+    stage::{Replay, Stage, Track},
+};
+
+use crate::dropped::{self, Meter};
+
+/// Reads a file for each report that is drawn. `take` gets each frame with its file's name, and an error ends that file.
+pub fn read(
+    settings: &ReadSettings,
+    meter: Meter,
+    mut take: impl FnMut(&str, Frame) -> Result<(), FormatError>,
+) -> impl Iterator<Item = FileReport> {
+    dropped::captures().into_iter().map(move |(position, name)| {
+        let mut report = FileReport { name, ..FileReport::default() };
+        let outcome = open(position, settings, &meter).and_then(|mut capture| {
+            let outcome = capture.try_for_each(|frame| take(&report.name, frame?).map(|()| report.frames += 1));
+            report.format = capture.format().into();
+            report.skipped = capture.report().skipped.clone().into_iter().collect();
+            report.notes.clone_from(&capture.report().notes);
+            outcome
+        });
+        if let Err(error) = outcome {
+            (report.error, report.choices) = (Some(error.to_string()), choices(error, settings));
+        }
+        report
+    })
+}
+
+/// Plays the files that can be read; the Data view has told of the others.
+pub fn replay(settings: &ReadSettings, once: bool) -> Result<Stage, String> {
+    let track = |(position, name): &(usize, String)| {
+        let (position, settings) = (*position, settings.clone());
+        Track::new(name, Box::new(move || open(position, &settings, &None)), None).ok()
+    };
+    let captures = dropped::captures();
+    let tracks: Vec<Track> = captures.iter().filter_map(track).collect();
+    let name = match tracks.len() {
+        0 => return Err("none of the files can be read".into()),
+        1 => captures[0].1.clone(),
+        count => format!("{} and {} more", captures[0].1, count - 1),
+    };
+    Ok(Stage::replay(&name, Replay::new(tracks, !once)))
+}
+
+fn open(position: usize, settings: &ReadSettings, meter: &Meter) -> Result<Capture, FormatError> {
+    let csi = ReadOptions {
+        axes: settings.axes.as_deref().map(str::parse).transpose()?,
+        variable: settings.variable.clone(),
+        fft_order: settings.fft_order,
+        nexmon_chip: settings.nexmon_chip.as_deref().map(str::parse).transpose()?,
+        label_by_file_name: settings.label_by_file,
+        ..ReadOptions::default()
+    };
+    let raw_iq = settings.raw_iq.as_ref().map(iq_info).transpose()?;
+    dropped::open(position, &OpenOptions { csi, raw_iq, receiver: receiver(&settings.receiver)? }, meter)
+}
+
+fn iq_info(raw: &RawIq) -> Result<IqInfo, FormatError> {
+    Ok(IqInfo {
+        datatype: raw.datatype.parse().map_err(bad_option)?,
+        channels: raw.channels as usize,
+        sample_rate_hz: Some(raw.sample_rate_hz),
+        frequency_hz: None,
+    })
+}
+
+fn receiver(chosen: &IqReceiver) -> Result<Option<ReceiverChoice>, FormatError> {
+    Ok(match chosen {
+        IqReceiver::Any => None,
+        IqReceiver::Wifi => Some(ReceiverChoice::Wifi),
+        IqReceiver::Sounder { sample_rate_hz, estimator } => {
+            let estimator = serde_json::from_value(estimator.as_str().into()).map_err(bad_option)?;
+            Some(ReceiverChoice::Sounder(SounderSettings { sample_rate_hz: *sample_rate_hz, estimator }))
+        }
+    })
+}
+
+fn bad_option(error: impl ToString) -> FormatError {
+    FormatError::BadOption(error.to_string())
+}
+
+fn choices(error: FormatError, settings: &ReadSettings) -> Vec<(String, ReadSettings)> {
+    let with_axes = |axes: String| (axes.clone(), ReadSettings { axes: Some(axes), ..settings.clone() });
+    let with_variable = |name: String| (name.clone(), ReadSettings { variable: Some(name), ..settings.clone() });
+    match error {
+        FormatError::AmbiguousAxes { choices, .. } => choices.iter().map(ToString::to_string).map(with_axes).collect(),
+        FormatError::AmbiguousVariable { choices } => choices.into_iter().map(with_variable).collect(),
+        _ => Vec::new(),
+    }
+}
