@@ -1,27 +1,19 @@
 // Captures opened in the page.
 import assert from "node:assert/strict";
-import { readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
-import { Lab, TEST_DATA, until } from "./support.js";
+import { bareArray, withoutChip } from "./captures.js";
+import { Lab, NEEDS_DATA, TEST_DATA, until } from "./support.js";
 
-async function openData(lab) {
-  const view = await lab.open(`${(await lab.serve(["--source", "sim,paused"])).origin}/#data`);
-  const choose = (...files) => view.page.getByLabel("Choose files").setInputFiles(files);
-  return { view, choose };
-}
-
-async function saved(view, button, file) {
-  const [download] = await Promise.all([view.page.waitForEvent("download"), view.click(button)]);
-  await download.saveAs(file);
-}
+const openData = async (lab) => lab.open(`${(await lab.serve(["--source", "sim,paused"])).origin}/#data`);
 
 test("dropped captures are described, exported, enrolled and judged", async (t) => {
   const lab = new Lab(t);
   lab.run("simulate", "--devices", "2", "--frames", "250", "-o", "early.npz");
   lab.run("simulate", "--devices", "2", "--frames", "100", "--skip", "250", "--attack", "stranger", "-o", "late.npz");
-  const { view, choose } = await openData(lab);
-  await view.page.getByRole("link", { name: "Live" }).click();
+  const view = await openData(lab);
+  await view.show("Live");
   await view.page.evaluate((bytes) => {
     const dataTransfer = new DataTransfer();
     dataTransfer.items.add(new File([Uint8Array.fromBase64(bytes)], "early.npz"));
@@ -33,7 +25,7 @@ test("dropped captures are described, exported, enrolled and judged", async (t) 
   await view.sees("not a CSI capture");
   await view.page.getByRole("img", { name: "Delay profile" }).waitFor();
 
-  await saved(view, "Export .npz", lab.path("exported.npz"));
+  await view.download(lab.path("exported.npz"), "Export .npz");
   assert.deepEqual(readFileSync(lab.path("exported.npz")), readFileSync(lab.path("early.npz")));
 
   await view.click("Replay to enrol");
@@ -42,8 +34,8 @@ test("dropped captures are described, exported, enrolled and judged", async (t) 
   await view.click("Enrol all heard");
   await view.phase("Online");
 
-  await view.page.getByRole("link", { name: "Data" }).click();
-  await choose(lab.path("late.npz"));
+  await view.show("Data");
+  await view.chooseFiles(lab.path("late.npz"));
   await view.sees("NumPy .npz, 300 frames");
   await view.click("Judge with the current model");
   await view.sees("The replay has ended.");
@@ -53,30 +45,87 @@ test("dropped captures are described, exported, enrolled and judged", async (t) 
 
 test("the page asks what a bare array's axes are", async (t) => {
   const lab = new Lab(t);
-  const header = "{'descr': '<c8', 'fortran_order': False, 'shape': (30, 64), }".padEnd(117) + "\n";
-  const values = Float32Array.from({ length: 3840 }, (_, at) => 1 + (at % 7));
-  const parts = [Buffer.from(`\x93NUMPY\x01\x00\x76\x00${header}`, "latin1"), Buffer.from(values.buffer)];
-  writeFileSync(lab.path("bare.npy"), Buffer.concat(parts));
-  const { view, choose } = await openData(lab);
-  await choose(lab.path("bare.npy"));
+  writeFileSync(lab.path("bare.npy"), bareArray([30, 64]));
+  const view = await openData(lab);
+  await view.chooseFiles(lab.path("bare.npy"));
   await view.sees("ambiguous");
   await view.click("subcarrier,frame");
   await view.sees("NumPy .npy, 64 frames");
 });
 
-test("SigMF and raw IQ go through the Wi-Fi receiver", { skip: !TEST_DATA && "TLPHA_TEST_DATA is not set" }, async (t) => {
+test("SigMF and raw IQ go through the Wi-Fi receiver", NEEDS_DATA, async (t) => {
   const recording = path.join(TEST_DATA, "captures/sigmf/derived_openofdm_24mbps.sigmf");
-  const { view, choose } = await openData(new Lab(t));
-  await choose(`${recording}-meta`);
+  const view = await openData(new Lab(t));
+  await view.chooseFiles(`${recording}-meta`);
   await view.sees("choose it together with this file");
-  await choose(`${recording}-data`, `${recording}-meta`);
+  await view.chooseFiles(`${recording}-data`, `${recording}-meta`);
   await view.sees("e8:de:27:90:6e:42");
   await view.sees(/skipped \d+: packet with no sender address/);
 
-  await choose(path.join(TEST_DATA, "iq/openofdm/radiated/dot11n_6.5mbps.dat"));
+  await view.chooseFiles(path.join(TEST_DATA, "iq/openofdm/radiated/dot11n_6.5mbps.dat"));
   await view.sees("raw IQ needs its sample type and rate");
   await view.choose("Content", "raw IQ, ci16_le");
   await view.sees(/IQ samples, [1-9]\d* frames/);
+});
+
+test("an old Nexmon file is read once it is given its chip", NEEDS_DATA, async (t) => {
+  const lab = new Lab(t);
+  const named = path.join(TEST_DATA, "captures/nexmon/example_4358.pcap");
+  writeFileSync(lab.path("old.pcap"), withoutChip(readFileSync(named)));
+  const view = await openData(lab);
+  await view.chooseFiles(lab.path("old.pcap"));
+  await view.sees("unknown Nexmon chip");
+  await view.choose("Nexmon chip", "4358");
+  lab.run("convert", named, "-o", "named.npz");
+  assert.deepEqual(await view.download(lab.path("old.npz"), "Export .npz"), readFileSync(lab.path("named.npz")));
+});
+
+test("the IQ receiver and its estimator can be chosen", async (t) => {
+  const lab = new Lab(t);
+  lab.run("keygen", "printer");
+  lab.run("send", "printer", "paper", "--count", "5", "-o", "air");
+  const view = await openData(lab);
+  await view.chooseFiles(lab.path("air.sigmf-meta"), lab.path("air.sigmf-data"));
+  await view.sees("IQ samples, 5 frames");
+  await view.unfold("How to read the files");
+  await view.choose("IQ receiver", "Wi-Fi");
+  await view.sees("No frame was found");
+
+  const amplitudes = new Set();
+  for (const estimator of ["ls", "denoised"]) {
+    await view.choose("IQ receiver", `sounder, ${estimator} estimate`);
+    await view.set("The sounder's rate, MS/s", 2);
+    await view.sees("IQ samples, 5 frames");
+    amplitudes.add(String(await view.download(lab.path("page.csv"), "Export CSV")));
+  }
+  assert.equal(amplitudes.size, 2);
+});
+
+test("a dropped folder gives the files directly in it, and an empty one says so", async (t) => {
+  const lab = new Lab(t);
+  for (const folder of ["room/deeper", "empty"]) mkdirSync(lab.path(folder), { recursive: true });
+  lab.run("simulate", "--devices", "1", "--frames", "5", "-o", "one.npz");
+  // A browser lists a folder 100 entries at a time.
+  const names = Array.from({ length: 120 }, (_, at) => `${1000 + at}.npz`);
+  for (const name of [...names, ".hidden", "deeper/more.npz"]) writeFileSync(lab.path(`room/${name}`), readFileSync(lab.path("one.npz")));
+  const view = await openData(lab);
+  const browser = await view.page.context().newCDPSession(view.page);
+  const drop = async (folder, target) => {
+    const { x, y } = await target.boundingBox();
+    const data = { items: [], files: [lab.path(folder)], dragOperationsMask: 1 };
+    for (const type of ["dragEnter", "dragOver", "drop"]) await browser.send("Input.dispatchDragEvent", { type, x: x + 20, y: y + 20, data });
+  };
+  await drop("empty", view.panel("CSI"));
+  await view.sees("That folder holds no files");
+  await drop("room", view.panel("CSI"));
+  await view.sees("600 frames", view.panel("Layouts"));
+  assert.deepEqual(await view.panel("Files").locator("li b").allTextContents(), names);
+
+  await view.show("Lab");
+  await view.sees("Twenty nodes");
+  await drop("room", view.panel("Captures"));
+  await view.sees("Captured frames");
+  assert.equal(await view.panel("Captures").getByRole("listitem").count(), names.length);
 });
 
 test("the page's recording holds what arrived", async (t) => {
@@ -88,7 +137,7 @@ test("the page's recording holds what arrived", async (t) => {
   // Frames that fail the upper layer stay out of it.
   await live.spoof("node-1", "forger");
   await live.playTo(0.9975);
-  await saved(live, "Stop and save", lab.path("saved"));
+  await live.download(lab.path("saved"), "Stop and save");
   lab.run("convert", "saved", "-o", "saved.npz");
   lab.run("simulate", "--devices", "2", "--frames", "100", "-o", "direct.npz");
   assert.deepEqual(readFileSync(lab.path("saved.npz")), readFileSync(lab.path("direct.npz")));

@@ -1,19 +1,16 @@
 // The Lab view: run, cancel, export, and agree with the command line.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
+import { bareArray } from "./captures.js";
 import { Lab } from "./support.js";
 
 async function openLab(t) {
   const lab = new Lab(t);
   const view = await lab.open(`${(await lab.serve()).origin}/#lab`);
-  const panel = (name) => view.page.getByRole("region", { name, exact: true });
-  const exported = async (format) => {
-    const [download] = await Promise.all([view.page.waitForEvent("download"), view.click(format, panel("Results"))]);
-    return readFileSync(await download.path(), "utf8");
-  };
+  const exported = async (format) => String(await view.download(lab.path("exported"), format, view.panel("Results")));
   await view.sees("Twenty nodes");
-  return { lab, view, panel, exported };
+  return { lab, view, exported };
 }
 
 /** Each case's true positive rates, seed by seed. */
@@ -26,12 +23,12 @@ function rates(csv) {
 }
 
 test("one preset is cancelled, and another agrees with the command line and comes back by its link", async (t) => {
-  const { lab, view, panel, exported } = await openLab(t);
+  const { lab, view, exported } = await openLab(t);
   const { page } = view;
   await view.choose("Size", "Full");
   await view.click("Run");
   await page.locator(".plots circle").first().waitFor({ state: "attached" });
-  await view.click("Cancel", panel("Experiment"));
+  await view.click("Cancel", view.panel("Experiment"));
   await view.sees(/Cancelled after \d+ of 36 runs/);
   assert.equal(JSON.parse(await exported("JSON")).complete, false);
 
@@ -57,23 +54,37 @@ test("one preset is cancelled, and another agrees with the command line and come
   await view.click("Copy link");
   await view.sees("It holds the settings and seed");
   await page.reload();
-  await view.sees(/seed 7\. Quick: 3 devices/, panel("Experiment"));
+  await view.sees(/seed 7\. Quick: 3 devices/, view.panel("Experiment"));
   await view.sees("The last experiment that finished in this browser");
   assert.deepEqual(rates(await exported("CSV")), inPage);
 });
 
 test("captures are compared, and bad settings are explained", async (t) => {
-  const { lab, view, panel } = await openLab(t);
+  const { lab, view } = await openLab(t);
   lab.run("simulate", "office", "--devices", "3", "--frames", "100", "-o", "office.npz");
   await view.page.getByLabel("Add captures").setInputFiles(lab.path("office.npz"));
-  await view.sees("Captured frames", panel("Experiment"));
+  await view.sees("Captured frames", view.panel("Experiment"));
   await view.click("Run");
   await view.sees("Finished: 4 of 4 runs");
   await view.sees("Confusion matrix, tp-net");
   await view.sees("spoofers: node-3");
 
   await view.set("Settings as TOML", "methods = ['<b>']");
-  await view.sees("there is no method '<b>'", panel("Experiment"));
+  await view.sees("there is no method '<b>'", view.panel("Experiment"));
   await view.click("Run");
   await view.sees(/Stopped: .*no method/);
+});
+
+test("the Lab reads captures with the same options as the Data view", async (t) => {
+  const { lab, view } = await openLab(t);
+  const names = ["first", "second"];
+  names.forEach((name, seed) => writeFileSync(lab.path(`${name}.npy`), bareArray([30, 64], seed)));
+  await view.page.getByLabel("Add captures").setInputFiles(names.map((name) => lab.path(`${name}.npy`)));
+  await view.set("Settings as TOML", "methods = ['threshold']\nconfusion = true");
+  await view.click("Run");
+  await view.sees(/Stopped: cannot read first.npy: .*ambiguous/);
+  await view.set("Axes", "subcarrier,frame");
+  await view.click("Run");
+  await view.sees("Finished: 1 of 1 runs");
+  await view.page.getByRole("cell", { name: "second" }).waitFor();
 });

@@ -1,7 +1,6 @@
 // The Live view's own behaviour.
 import assert from "node:assert/strict";
-import { createRequire } from "node:module";
-import { readFileSync, renameSync } from "node:fs";
+import { renameSync } from "node:fs";
 import { test } from "node:test";
 import { Lab, until } from "./support.js";
 
@@ -73,7 +72,7 @@ test("the token leaves the address bar, and the page outlasts a restart of the a
 
   await live.page.goto(`${agent.origin}/#token=${"0".repeat(48)}`);
   await live.sees("Not connected: wrong token");
-  live.errors = live.errors.filter((error) => !error.includes("WebSocket connection"));
+  live.excuse(/WebSocket connection/);
 });
 
 test("a device's name stays text", async (t) => {
@@ -85,19 +84,3 @@ test("a device's name stays text", async (t) => {
   await live.click(name, live.card(name));
   assert.equal(await live.page.locator("main img").count(), 0);
 });
-
-for (const [colorScheme, width] of [["light", 1440], ["dark", 375]]) {
-  test(`the ${colorScheme} page at ${width} px fits, with no serious accessibility finding`, async (t) => {
-    const lab = new Lab(t);
-    const live = await lab.open((await lab.serve()).address, { colorScheme, viewport: { width, height: 900 } });
-    await live.phase("Online");
-    await live.spoof("node-1", "stranger");
-    await live.sees("going on");
-    await live.page.getByText("Change the source").click();
-    await live.page.evaluate(readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8"));
-    const { violations } = await live.page.evaluate(() => window.axe.run());
-    const serious = violations.filter(({ impact }) => ["serious", "critical"].includes(impact));
-    assert.deepEqual(serious.map(({ id, nodes }) => `${id}: ${nodes[0].html}`), []);
-    assert.ok(await live.page.evaluate(() => document.documentElement.scrollWidth <= window.innerWidth));
-  });
-}

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import path from "node:path";
 import { test } from "node:test";
-import { Lab, TEST_DATA } from "./support.js";
+import { Lab, NEEDS_DATA, TEST_DATA } from "./support.js";
 
 const sum = (tallies, key) => tallies.reduce((total, tally) => total + tally[key], 0);
 
@@ -50,7 +50,7 @@ async function mainJob(t, lab, { capture, speed, ids, method, spreadS, marksS })
 }
 
 for (const method of ["tp-net", "profile"]) {
-  test(`${method} on real Intel 5300 captures`, { skip: !TEST_DATA && "TLPHA_TEST_DATA is not set" }, (t) => {
+  test(`${method} on real Intel 5300 captures`, NEEDS_DATA, (t) => {
     const capture = path.join(TEST_DATA, "captures/intel5300/office-positions");
     const ids = [1, 2, 3, 4, 5].map((n) => `d06_p01_l0${n}`);
     return mainJob(t, new Lab(t), { capture, speed: 100, ids, method, spreadS: 25, marksS: [1, 90, 145, 185] });

@@ -1,8 +1,10 @@
-// Starts the real binary and a real Chromium, and reads the page as a user does.
+// Starts the real binary and a real browser, and reads the page as a user does.
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import path from "node:path";
 import { createInterface } from "node:readline";
@@ -12,8 +14,22 @@ import { chromium } from "playwright-core";
 export const ROOT = path.resolve(import.meta.dirname, "../..");
 export const BINARY = process.env.TLPHA_BINARY ?? path.join(ROOT, "target/release/tlpha");
 export const TEST_DATA = process.env.TLPHA_TEST_DATA;
+export const NEEDS_DATA = { skip: !TEST_DATA && "TLPHA_TEST_DATA is not set" };
+const SITE = process.env.TLPHA_PAGE ?? path.join(ROOT, "target/page");
+const MEDIA_TYPES = { ".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml", ".wasm": "application/wasm" };
 // Only there to end a hung test: no test judges speed.
 const PATIENCE_MS = Number(process.env.TLPHA_TEST_PATIENCE_MS ?? 300_000);
+
+const which = (program) => execFileSync("which", [program], { encoding: "utf8" }).trim();
+const BROWSERS = {
+  Chromium: (args) =>
+    chromium.launch({ executablePath: which(process.env.CHROMIUM ?? "chromium"), args: ["--disable-gpu", "--disable-quic", ...args] }),
+  // This channel drives a stock Firefox, over WebDriver BiDi. Later releases of the driver send a command that 153 ESR lacks.
+  Firefox: async (args) => {
+    const { firefox } = await import("playwright-for-firefox");
+    return firefox.launch({ channel: "moz-firefox", executablePath: which(process.env.FIREFOX ?? "firefox-esr"), args });
+  },
+};
 
 /** A folder for one test, which is also the agent's home. Whatever it starts ends with the test. */
 export class Lab {
@@ -62,9 +78,22 @@ export class Lab {
     return { port: new URL(address).port, pid: child.pid, metric, stop };
   }
 
-  async open(address, options = {}) {
-    const executablePath = execFileSync("which", [process.env.CHROMIUM ?? "chromium"], { encoding: "utf8" }).trim();
-    const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+  /** Serves the built site under a sub-path, as a plain file server does. Files in `missing` are not found. */
+  async host(missing = []) {
+    const prefix = "/some/where/";
+    const server = createServer(async ({ url }, response) => {
+      const name = url.startsWith(prefix) && (url.slice(prefix.length) || "index.html");
+      const bytes = name && !missing.includes(name) && (await readFile(path.join(SITE, name)).catch(() => {}));
+      if (bytes) response.writeHead(200, { "content-type": MEDIA_TYPES[path.extname(name)] }).end(bytes);
+      else response.writeHead(404).end();
+    });
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    this.t.after(() => server.close().closeAllConnections());
+    return new URL(`http://127.0.0.1:${server.address().port}${prefix}`);
+  }
+
+  async open(address, { browser: name = "Chromium", args = [], ...options } = {}) {
+    const browser = await BROWSERS[name](args);
     const page = await (await browser.newContext({ viewport: { width: 1440, height: 1100 }, ...options })).newPage();
     const live = new LiveView(page);
     page.setDefaultTimeout(PATIENCE_MS);
@@ -75,7 +104,7 @@ export class Lab {
       await browser.close();
       assert.deepEqual(live.errors, []);
     });
-    await page.goto(address);
+    await page.goto(String(address));
     return live;
   }
 }
@@ -111,6 +140,34 @@ export class LiveView {
 
   sees(text, within = this.page) {
     return within.getByText(text).first().waitFor();
+  }
+
+  /** Takes back the console errors that a test has caused on purpose. */
+  excuse(pattern) {
+    this.errors = this.errors.filter((error) => !pattern.test(error));
+  }
+
+  show(view) {
+    return this.page.getByRole("link", { name: view, exact: true }).click();
+  }
+
+  panel(name) {
+    return this.page.getByRole("region", { name, exact: true });
+  }
+
+  async unfold(summary) {
+    const details = this.page.locator("details:visible", { hasText: summary });
+    if (!(await details.evaluate((it) => it.open))) await details.locator("summary").click();
+  }
+
+  chooseFiles(...files) {
+    return this.page.getByLabel("Choose files").setInputFiles(files);
+  }
+
+  async connect(address) {
+    await this.unfold("Change the source");
+    await this.page.getByLabel("Agent address").fill(address);
+    await this.click("Connect");
   }
 
   card(id) {
@@ -155,9 +212,11 @@ export class LiveView {
     await this.sees(/^0 frames\/s$/);
   }
 
-  async download(file) {
-    const [download] = await Promise.all([this.page.waitForEvent("download"), this.click("Download")]);
+  /** Saves what a button gives, and returns its bytes. */
+  async download(file, button = "Download", within = this.page) {
+    const [download] = await Promise.all([this.page.waitForEvent("download"), this.click(button, within)]);
     await download.saveAs(file);
+    return readFileSync(file);
   }
 
   upload(file) {

@@ -37,7 +37,7 @@ test("the page hands its model to the agent, which goes on judging without it", 
   await live.page.reload();
   await live.sees("Confirmed as an attack");
   await live.enrolled("node-1");
-  live.errors = live.errors.filter((error) => !error.includes("WebSocket connection"));
+  live.excuse(/WebSocket connection/);
 });
 
 test("a frozen tab and a closed one stall nothing, and the page shows the gap", async (t) => {
@@ -85,7 +85,7 @@ test("the browser keeps each source's model over a reload, and refuses a newer s
   await live.enrolled("node-2");
   assert.equal(await live.page.getByLabel("Method", { exact: true }).inputValue(), "threshold");
 
-  await live.page.getByText("Change the source").click();
+  await live.unfold("Change the source");
   await live.click("Simulate here");
   await live.sees("Kept in this browser: 2");
 
