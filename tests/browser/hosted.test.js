@@ -75,6 +75,15 @@ test("a public site reaches the agent only with the browser's permission, and sa
   await followAdvice(denied, "This browser blocks the page", agent);
 });
 
+test("one agent's page may not reach another agent, and points to that one's own", async (t) => {
+  const lab = new Lab(t);
+  const [first, second] = [await lab.serve(["--source", "sim,paused"]), await lab.serve()];
+  const view = await lab.open(first.origin);
+  await view.connect(second.address);
+  await followAdvice(view, "this browser blocks the page", second);
+  view.excuse(/Content Security Policy/);
+});
+
 test("a site that lacks a file says so, in every view", async (t) => {
   const lab = new Lab(t);
   const missing = ["tlpha-web_bg.wasm"];

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { renameSync } from "node:fs";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Lab, until } from "./support.js";
 
 test("without a token the page simulates, learns and judges by itself, and can be attacked", async (t) => {
@@ -20,6 +21,31 @@ test("without a token the page simulates, learns and judges by itself, and can b
   await until(async () => (await live.tally("node-6")).accepted > 20);
   await live.click("Remove", live.card("node-1"));
   await live.sees("unenrolled: the id is not enrolled", live.card("node-1"));
+});
+
+test("the page's own simulation waits behind the other views, and a pause by the user outlasts them", async (t) => {
+  const lab = new Lab(t);
+  const live = await lab.open(await lab.host());
+  const clockS = async () => parseFloat(await live.page.getByRole("timer").innerText());
+  const visitLab = async () => {
+    await live.show("Lab");
+    await live.sees("Twenty nodes");
+    await sleep(3000);
+    await live.show("Live");
+  };
+  await until(async () => (await live.tally("node-1")).accepted > 0);
+  await visitLab();
+  // Each bar of a lane is a quarter of a second in which frames came, so the wait leaves a hole.
+  const lane = live.page.locator(".timeline .accept").first();
+  const slots = async () => [...(await lane.getAttribute("d")).matchAll(/M(\d+)/g)].map((bar) => Number(bar[1]));
+  await until(async () => (await slots()).some((slot, at, all) => slot - all[at - 1] > 6));
+
+  await live.click("Pause");
+  await live.settle();
+  const pausedAtS = await clockS();
+  await visitLab();
+  await live.settle();
+  assert.equal(await clockS(), pausedAtS);
 });
 
 test("a device dragged across the room is refused, learned anew with an alert, and can be taken back", async (t) => {

@@ -32,11 +32,11 @@ pub fn ReadingFields(settings: Settings, #[prop(into)] needed: Signal<bool>) -> 
             <div class="column">
                 <ContentFields settings />
                 <ReceiverFields settings />
-                <div class="fields"><ChipField settings /></div>
                 <div class="fields">
+                    <ChipField settings />
                     {text("Array", "found by itself", |it| &mut it.variable)}
-                    {text("Axes", "frame,subcarrier", |it| &mut it.axes)}
                 </div>
+                <div class="fields">{text("Axes", "such as frame,subcarrier,rx", |it| &mut it.axes)}</div>
                 {switch("Bare arrays are in FFT order", |it| &mut it.fft_order)}
             </div>
         </details>

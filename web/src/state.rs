@@ -4,8 +4,8 @@ use leptos::{prelude::*, task::spawn_local};
 use tlpha_csi::{
     DeviceId,
     protocol::{
-        ByteBuf, Command, DeviceView, Event, Fit, FromWorker, Job, Link, Outcome, Scenario, Snapshot, SourceCommand,
-        ToWorker, Window, data::ReadSettings,
+        ByteBuf, Command, DeviceView, Event, Fit, FromWorker, Job, Link, Outcome, Phase, Scenario, Snapshot,
+        SourceCommand, SourceKind, SourceStatus, ToWorker, Window, data::ReadSettings,
     },
 };
 
@@ -61,6 +61,8 @@ pub struct Page {
     pub kept_models: RwSignal<Vec<String>>,
     /// The latest snapshot, while nobody sees it: drawing it would slow the other views' work.
     unseen: StoredValue<Option<Snapshot>>,
+    /// The page has paused its own simulation for the same reason, until the Live view is back.
+    resting: StoredValue<bool>,
     engine: StoredValue<Option<Worker>, LocalStorage>,
     trainer: StoredValue<Option<Worker>, LocalStorage>,
 }
@@ -72,6 +74,7 @@ impl Page {
             live_shown,
             agent: RwSignal::default(),
             unseen: StoredValue::default(),
+            resting: StoredValue::default(),
             snapshot: RwSignal::default(),
             link: RwSignal::default(),
             training: RwSignal::default(),
@@ -120,7 +123,7 @@ impl Page {
     }
 
     pub fn simulate(self, name: &str, scenario: Scenario) {
-        self.choose_agent(None);
+        self.leave_source(None);
         self.send(&ToWorker::Simulate { name: name.into(), scenario });
     }
 
@@ -130,7 +133,7 @@ impl Page {
     }
 
     pub fn replay(self, files: &js_sys::Array, settings: ReadSettings, keep_model: bool) {
-        self.choose_agent(None);
+        self.leave_source(None);
         self.engine.with_value(|worker| worker.iter().for_each(|worker| worker.send_files(files)));
         self.send(&ToWorker::Replay { settings, keep_model });
     }
@@ -139,13 +142,16 @@ impl Page {
     pub fn connect(self, address: &str) -> bool {
         let Ok(address) = Address::parse(address).map_err(|cause| self.complain(cause.into())) else { return false };
         self.send(&ToWorker::Connect { url: address.socket(), token: address.token.clone() });
-        self.choose_agent(Some(address));
+        self.leave_source(Some(address));
         true
     }
 
-    fn choose_agent(self, address: Option<Address>) {
+    /// `address` is that of the next source, if it is an agent.
+    fn leave_source(self, address: Option<Address>) {
         address::remember(address.as_ref());
         self.agent.set(address);
+        self.resting.set_value(false);
+        self.unseen.set_value(None);
     }
 
     pub fn command(self, command: Command) {
@@ -173,10 +179,23 @@ impl Page {
     }
 
     fn show_snapshot(self) {
-        if self.live_shown.get_untracked()
-            && let Some(snapshot) = self.unseen.write_value().take()
-        {
-            self.snapshot.set(snapshot);
+        if !self.live_shown.get_untracked() {
+            let idle =
+                self.agent.read_untracked().is_none() && self.unseen.read_value().as_ref().is_some_and(only_simulates);
+            if idle {
+                self.rest(true);
+            }
+            return;
+        }
+        self.rest(false);
+        let latest = self.unseen.write_value().take();
+        latest.into_iter().for_each(|snapshot| self.snapshot.set(snapshot));
+    }
+
+    fn rest(self, resting: bool) {
+        if self.resting.get_value() != resting {
+            self.resting.set_value(resting);
+            self.steer(0, SourceCommand::Pause(resting));
         }
     }
 
@@ -244,6 +263,12 @@ impl Page {
         };
         self.trainer.set_value(Some(Worker::spawn(move |message| self.hear(message), crashed)));
     }
+}
+
+/// Whether a simulation is playing, and no enrolment or recording waits for its frames.
+fn only_simulates(snapshot: &Snapshot) -> bool {
+    let playing = matches!(&snapshot.sources[..], [SourceStatus { kind: SourceKind::Simulated(it), .. }] if !it.paused);
+    playing && snapshot.phase == Phase::Online && snapshot.frames_recorded.is_none()
 }
 
 impl Training {

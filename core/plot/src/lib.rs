@@ -14,12 +14,10 @@ use crate::{
     series::{Legend, Look},
 };
 
-/// Plain lines. If there are several, a legend numbers them.
+/// Plain lines.
 pub struct Curves<'a> {
     pub x_label: &'a str,
     pub y_label: &'a str,
-    /// What each line is, such as `chain`.
-    pub line_label: &'a str,
     pub lines: &'a [Vec<(f64, f64)>],
     /// The axes take these points in too.
     pub reach: &'a [(f64, f64)],
@@ -28,6 +26,11 @@ pub struct Curves<'a> {
 
 impl Curves<'_> {
     pub fn svg(&self) -> String {
+        self.svg_of("line")
+    }
+
+    /// If there are several lines, a legend numbers them under this word.
+    pub fn svg_of(&self, word: &str) -> String {
         let finite = |&(x, y): &(f64, f64)| x.is_finite() && y.is_finite();
         let span = |pick: fn((f64, f64)) -> f64| {
             let values = self.lines.iter().flatten().chain(self.reach).copied().filter(finite).map(pick);
@@ -36,8 +39,7 @@ impl Curves<'_> {
         };
         let axes = [(self.x_label, span(|point| point.0), 5), (self.y_label, span(|point| point.1), 5)];
         let several = self.lines.len() > 1;
-        let names: Vec<_> =
-            (1..=self.lines.len()).filter(|_| several).map(|it| format!("{} {it}", self.line_label)).collect();
+        let names: Vec<_> = (1..=self.lines.len()).filter(|_| several).map(|it| format!("{word} {it}")).collect();
         let legend = Legend::new(names.iter().map(String::as_str), self.size.0);
         svg((self.size.0, self.size.1 + legend.height()), |area| -> Drawn<()> {
             let (plot_area, legend_area) = area.split_vertically(self.size.1);

@@ -53,6 +53,6 @@ fn charts(detail: Detail) -> impl IntoView {
 }
 
 fn chart(title: &'static str, [x_label, y_label]: [&'static str; 2], lines: Lines) -> impl IntoView {
-    let svg = Curves { x_label, y_label, line_label: "chain", lines: &lines, reach: &[], size: (340, 260) }.svg();
+    let svg = Curves { x_label, y_label, lines: &lines, reach: &[], size: (340, 260) }.svg_of("chain");
     view! { <figure><figcaption class="hint">{title}</figcaption><div class="chart" role="img" aria-label=title inner_html=svg /></figure> }
 }

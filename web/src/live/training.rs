@@ -16,15 +16,8 @@ pub fn TrainingProgress() -> impl IntoView {
         let svg = move || {
             let points: Vec<_> =
                 training.with(|it| it.curve.iter().map(|fit| (fit.epoch.into(), value(fit).into())).collect());
-            Curves {
-                x_label: "epoch",
-                y_label,
-                line_label: "",
-                lines: &[points],
-                reach: &[(0.0, 0.0), (1.0, reach)],
-                size: (260, 200),
-            }
-            .svg()
+            Curves { x_label: "epoch", y_label, lines: &[points], reach: &[(0.0, 0.0), (1.0, reach)], size: (260, 200) }
+                .svg()
         };
         view! { <div class="chart" role="img" aria-label=format!("Training {y_label}") inner_html=svg /> }
     };

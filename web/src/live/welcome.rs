@@ -21,7 +21,7 @@ pub fn Welcome() -> impl IntoView {
         Some(victim) if simulated.get() => view! { <Invitation victim /> }.into_any(),
         Some(_) => "Every frame is being judged. A run of refusals under one id raises an alert.".into_any(),
         None if learning.get() => "It is learning the devices now, from their first frames…".into_any(),
-        None if heard.get() => "To begin, enrol the devices while nobody is spoofing them.".into_any(),
+        None if heard.get() => "To begin, press Enrol on a device's card while nobody is spoofing it.".into_any(),
         None => "Waiting for the first frames…".into_any(),
     };
     view! {
