@@ -55,7 +55,9 @@ async function allFigures(execution) {
   header(`Chromium, ${execution}`, "training, samples/s", "one frame, µs", "adding a class, ms", "native weights");
   for (const name of cases()) {
     const figures = [];
-    for (const figure of ["training", "frame", "add-class"]) figures.push(await call("measure", figure, execution, name));
+    for (const figure of ["training", "frame", "add-class"]) {
+      figures.push(await call("measure", figure, execution, name));
+    }
     row(`\`${name}\``, ...figures, execution === "stock" ? "" : await sameWeights(name));
   }
 }
@@ -93,8 +95,8 @@ try {
     return route.fulfill({ path: join(pathname.startsWith("/site/") ? examples : here, pathname), headers });
   });
   await page.goto("http://localhost/");
-  for (const script of ["tfjs-core/dist/tf-core.es2017.min.js", "tfjs-backend-wasm/dist/tf-backend-wasm.es2017.min.js"]) {
-    await page.addScriptTag({ url: `/node_modules/@tensorflow/${script}` });
+  for (const script of ["core", "backend-wasm"]) {
+    await page.addScriptTag({ url: `/node_modules/@tensorflow/tfjs-${script}/dist/tf-${script}.es2017.min.js` });
   }
   console.log(`Chromium ${browser.version()}`);
   for (const job of jobNames.split(",")) await (jobs[job] ?? allFigures)(job);

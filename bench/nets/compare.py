@@ -106,7 +106,7 @@ def check(names: list[str]) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=["check", "time", "training", "frame"])
-    parser.add_argument("filters", nargs="*", metavar="FILTER", help="NETWORK:ROWS:COLUMNS:CLASSES:BATCH, or part of one")
+    parser.add_argument("filters", nargs="*", help="NETWORK:ROWS:COLUMNS:CLASSES:BATCH, or part of a usual one")
     parser.add_argument("--threads", type=int, choices=[1, 2], default=2, help="the most that training may use")
     arguments = parser.parse_args()
     names = select(arguments.filters)

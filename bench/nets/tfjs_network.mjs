@@ -14,8 +14,8 @@ function folded({ kernel, bias, gamma, beta, mean, variance }) {
 function recur(kind, gates, recurrent) {
   let hidden = tf.zeros([1, recurrent.shape[0]]);
   let state = hidden;
-  for (const bias of tf.unstack(tf.squeeze(gates, [0, 2]))) {
-    const sums = tf.fused.matMul({ a: hidden, b: recurrent, bias });
+  for (const step of tf.unstack(tf.squeeze(gates, [0, 2]))) {
+    const sums = tf.add(tf.matMul(hidden, recurrent), step);
     if (kind === "elman") {
       hidden = tf.tanh(sums);
       continue;

@@ -52,8 +52,8 @@ fn run(execution: Execution, layer: &Layer, input: &Tensor<4>) -> Vec<Option<Vec
     let (layer, input) = (layer.clone().train(), input.clone().autodiff().require_grad());
     let (mut features, moments) = execution.runner().forward(&layer, vec![input.clone()], None);
     let output = features.remove(0);
-    let slope = tensor(normals(&mut generator(5, 0), output.shape().num_elements(), 1.0), output.dims());
-    let gradients = (output.clone() * slope.autodiff()).sum().backward();
+    let slopes = normals(&mut generator(5, 0), output.shape().num_elements(), 1.0);
+    let gradients = execution.runner().backward(output.clone(), slopes);
     let mut results = Collect(&gradients, vec![Some(values(output)), input.grad(&gradients).map(values)]);
     layer.visit(&mut results);
     results.1.extend(moments.into_iter().flat_map(|moments| [Some(moments.mean), Some(moments.variance)]));

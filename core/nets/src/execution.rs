@@ -4,12 +4,13 @@ use std::fmt::Debug;
 use std::sync::OnceLock;
 
 use burn::optim::{AdamConfig, GradientsParams};
-use burn::tensor::Gradients;
+use burn::tensor::{Gradients, Tensor};
 
 use crate::fast::Fast;
-use crate::kernels::{ADAM_FLOOR, Adam, FixedBlock};
+use crate::kernels::{self, ADAM_FLOOR, Adam, FixedBlock};
 use crate::layer::{Features, Layer, Moments};
 use crate::stock::Stock;
+use crate::tensors::tensor;
 
 /// What runs a network's layers. With the cargo feature `ndarray`, each of these means `Stock`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +37,8 @@ pub(crate) trait Runner: Debug + Sync {
         features: Features,
         folded: Option<&OnceLock<FixedBlock>>,
     ) -> (Features, Option<Moments>);
+    /// Every gradient, given that of `logits`.
+    fn backward(&self, logits: Tensor<4>, gradient: Vec<f32>) -> Gradients;
     fn optimizer(&self, learning_rate: f64) -> Optimizer;
 }
 
@@ -66,6 +69,10 @@ impl Runner for FastRunner {
         layer.forward(features, &Fast { threads: self.threads, folded })
     }
 
+    fn backward(&self, logits: Tensor<4>, gradient: Vec<f32>) -> Gradients {
+        kernels::backward(logits, gradient)
+    }
+
     fn optimizer(&self, learning_rate: f64) -> Optimizer {
         let (mut adam, threads) = (Adam::default(), self.threads);
         Box::new(move |layers, gradients| adam.step(learning_rate, layers, gradients, threads))
@@ -83,6 +90,11 @@ impl Runner for StockRunner {
         folded: Option<&OnceLock<FixedBlock>>,
     ) -> (Features, Option<Moments>) {
         layer.forward(features, &Stock { training: folded.is_none() })
+    }
+
+    fn backward(&self, logits: Tensor<4>, gradient: Vec<f32>) -> Gradients {
+        let slope = tensor(gradient, logits.dims()).autodiff();
+        (logits * slope).sum().backward()
     }
 
     fn optimizer(&self, learning_rate: f64) -> Optimizer {

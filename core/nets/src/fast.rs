@@ -6,7 +6,7 @@ use burn::tensor::Tensor;
 
 use crate::architecture::Cell;
 use crate::kernels::{self, Block, FixedBlock, Recurrence};
-use crate::layer::{Layer, Moments, Operations, Pooled, VARIANCE_FLOOR};
+use crate::layer::{Features, Layer, Moments, Operations, Pooled, VARIANCE_FLOOR};
 use crate::plan::Role;
 use crate::tensors::vector;
 
@@ -48,6 +48,11 @@ impl Operations for Fast<'_> {
             variance: variance.clone(),
         });
         (outputs, moments)
+    }
+
+    /// The kernels take sizes from the plan, so a map alone needs no new shape.
+    fn flatten(&self, map: Tensor<4>, averages: &mut Features) -> Tensor<4> {
+        averages.drain(..).fold(map, kernels::join)
     }
 
     fn recur(&self, cell: Cell, gates: Tensor<4>, recurrent: Tensor<2>) -> Tensor<4> {

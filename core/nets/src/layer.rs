@@ -52,6 +52,8 @@ pub(crate) trait Operations {
     fn block(&self, layer: &Layer, input: Tensor<4>) -> (Pooled, Option<Moments>);
     /// From the input's share of the gates, `[samples, steps, 1, gates x units]`, to the last hidden state.
     fn recur(&self, cell: Cell, gates: Tensor<4>, recurrent: Tensor<2>) -> Tensor<4>;
+    /// A dense layer's input: for each sample, the map's values and then the averages, which it takes.
+    fn flatten(&self, map: Tensor<4>, averages: &mut Features) -> Tensor<4>;
 }
 
 impl Layer {
@@ -95,16 +97,10 @@ impl Layer {
         if let (Operation::Recurrent(cell), Some(recurrent)) = (self.plan.spec.operation, &self.recurrent) {
             map = operations.recur(cell, map, recurrent.val());
         }
-        if self.plan.flattens
-            && let [samples, height, width, channels] = map.dims()
-            && height * width > 1
-        {
-            map = map.reshape([samples, 1, 1, height * width * channels]);
+        if self.plan.flattens {
+            map = operations.flatten(map, &mut features);
         }
         features.insert(0, map);
-        if self.plan.flattens && features.len() > 1 {
-            features = vec![Tensor::cat(features, 3)];
-        }
         (features, moments)
     }
 }

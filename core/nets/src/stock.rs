@@ -6,7 +6,7 @@ use burn::tensor::ops::{AvgPoolOptions, ConvOptions, MaxPoolOptions};
 use burn::tensor::{Tensor, s};
 
 use crate::architecture::{Activation, Cell, Operation, POINT, WHOLE_MAP, Window};
-use crate::layer::{Layer, Moments, Norm, Operations, Pooled, VARIANCE_FLOOR};
+use crate::layer::{Features, Layer, Moments, Norm, Operations, Pooled, VARIANCE_FLOOR};
 use crate::tensors::{values, vector};
 
 pub(crate) struct Stock {
@@ -80,6 +80,12 @@ impl Operations for Stock {
         let map = if spec.max_pool == POINT { map } else { max_pool(map, spec.max_pool) };
         let map = if spec.average_pool == POINT { map } else { average_pool(map, spec.average_pool) };
         ((map, averages), moments)
+    }
+
+    fn flatten(&self, map: Tensor<4>, averages: &mut Features) -> Tensor<4> {
+        let [samples, height, width, channels] = map.dims();
+        let flat = map.reshape([samples, 1, 1, height * width * channels]);
+        if averages.is_empty() { flat } else { Tensor::cat([flat].into_iter().chain(averages.drain(..)).collect(), 3) }
     }
 
     fn recur(&self, cell: Cell, gates: Tensor<4>, recurrent: Tensor<2>) -> Tensor<4> {

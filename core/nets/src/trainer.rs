@@ -12,7 +12,7 @@ use crate::kernels::release_spare_buffers;
 use crate::layer::{Layer, Moments};
 use crate::loss::{balancing_weights, cross_entropy};
 use crate::network::{FixedLayer, Network, all_finite};
-use crate::tensors::{tensor, values};
+use crate::tensors::values;
 
 /// The most values that one layer may give for one batch.
 const MOST_BATCH_VALUES: usize = 1 << 27;
@@ -174,9 +174,7 @@ impl Trainer {
         let logits = features.remove(0);
         let labels: Vec<usize> = samples.iter().map(|&sample| self.labels[sample] as usize).collect();
         let loss = cross_entropy(values(logits.clone()), &labels, &self.class_weights);
-        // This sum has the same gradient as the loss.
-        let slope = tensor(loss.gradient, logits.dims()).autodiff();
-        let gradients = (logits * slope).sum().backward();
+        let gradients = self.start.runner.backward(logits, loss.gradient);
         self.trained = (self.optimizer)(std::mem::take(&mut self.trained), gradients);
 
         self.epoch.loss += f64::from(loss.total);

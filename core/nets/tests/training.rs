@@ -62,15 +62,24 @@ fn every_architecture_learns() {
 
 #[test]
 fn one_thread_and_two_give_the_same_bits() {
-    let config = config(Architecture::TpNet, 64, 16, 3);
-    let (dataset, settings) =
-        (dataset(config, &[21; 3], 0.5, 1), TrainSettings { epochs: 2, ..TrainSettings::default() });
-    let weights = |execution, seed| {
-        let network = Network::new(config, 1).unwrap().with_execution(execution);
-        train(network, &dataset, TrainSettings { seed, ..settings }).weights()
-    };
-    assert!(weights(Execution::Fast, 1) == weights(Execution::FastOneThread, 1));
-    assert!(weights(Execution::Fast, 1) != weights(Execution::Fast, 2));
+    // Each is large enough to be shared. The last has enough weights for Adam to be shared too.
+    let shapes = [
+        (Architecture::TpNet, 64, 16),
+        (Architecture::Cnn2, 64, 16),
+        (Architecture::ConvLstm, 64, 2),
+        (Architecture::Cnn, 300, 1),
+    ];
+    for (architecture, rows, columns) in shapes {
+        let config = config(architecture, rows, columns, 3);
+        let (dataset, settings) =
+            (dataset(config, &[21; 3], 0.5, 1), TrainSettings { epochs: 2, ..TrainSettings::default() });
+        let weights = |execution, seed| {
+            let network = Network::new(config, 1).unwrap().with_execution(execution);
+            train(network, &dataset, TrainSettings { seed, ..settings }).weights()
+        };
+        assert!(weights(Execution::Fast, 1) == weights(Execution::FastOneThread, 1), "{architecture:?}");
+        assert!(weights(Execution::Fast, 1) != weights(Execution::Fast, 2), "{architecture:?}");
+    }
 }
 
 #[test]

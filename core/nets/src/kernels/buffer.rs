@@ -89,8 +89,7 @@ impl Buffer {
     }
 
     pub fn plus(mut self, other: Self) -> Self {
-        let pairs = self.iter_mut().zip(other.iter());
-        vectorized!(_ => pairs.for_each(|(sum, term)| *sum += term));
+        vectorized!(_ => add(&mut self, &other));
         self
     }
 
@@ -155,6 +154,11 @@ impl AllocationController for Buffer {
         // SAFETY: as above. The caller promises to write only initialised bytes, and any such bytes are a valid f32.
         Ok(unsafe { std::slice::from_raw_parts_mut(self.as_mut_ptr().cast(), length_bytes) })
     }
+}
+
+#[inline(always)]
+pub(super) fn add(sums: &mut [f32], terms: &[f32]) {
+    sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
 }
 
 /// The values of a tensor that `to_contiguous` gave.

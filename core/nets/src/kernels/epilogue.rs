@@ -184,7 +184,7 @@ impl Epilogue {
         add_totals(&totals, sums);
     }
 
-    /// The whole backward pass where there is no batch norm and no pool. It needs no input, and adds only the first sum.
+    /// The whole backward pass where there is no batch norm and no pool. It adds only the first sum.
     pub fn backward_plain(&self, trace: Trace, scale: &[f32], sums: &mut Sums, gradient: &mut [f32]) {
         let totals = vectorized!(simd => self.total(simd, gradient.len(), #[inline(always)] |group, index| {
             let slope = self.slope(simd, trace, index);
@@ -194,7 +194,7 @@ impl Epilogue {
         add_totals(&totals, sums);
     }
 
-    /// Writes the input's gradient. `spread` of the input is the share that every input gets through the batch's moments.
+    /// Writes the input's gradient. `spread` of the input is the share that each gets through the batch's moments.
     pub fn backward(&self, trace: Trace, scale: &[f32], spread: Affine, input: &[f32], gradient: &mut [f32]) {
         if !self.pools() {
             return vectorized!(simd => self.for_each_strip(input.len(), #[inline(always)] |group, strip| {
@@ -212,7 +212,8 @@ impl Epilogue {
                 for group in 0..groups {
                     let (spread_scale, spread_shift) = (get(simd, spread.scale, group), get(simd, spread.shift, group));
                     let (zero, chosen) = (Group::splat(simd, 0.0), get(simd, trace.chosen, index));
-                    let (mut slope, mut results) = (self.slope(simd, trace, index) * get(simd, scale, group), [zero; 4]);
+                    let mut slope = self.slope(simd, trace, index) * get(simd, scale, group);
+                    let mut results = [zero; 4];
                     for (result, pixel) in results.iter_mut().zip(window) {
                         // Of equal inputs, the first takes the whole slope.
                         let value = get(simd, input, pixel + group);

@@ -10,10 +10,11 @@ use burn::backend::autodiff::ops::{Backward, Ops, OpsKind};
 use burn::backend::flex::FlexTensor;
 use burn::backend::tensor::FloatTensor;
 use burn::backend::{Autodiff, Backend, Dispatch, Flex, TensorMetadata, backend_extension};
-use burn::tensor::Tensor;
+use burn::tensor::{self, Tensor};
 
 use super::block::GlobalAverages;
 use super::buffer::{Buffer, slice};
+use super::plumbing::{Join, Root};
 use super::{Block, FixedBlock, Recurrence};
 use crate::layer::Pooled;
 
@@ -37,6 +38,8 @@ trait Fused: Backend {
     ) -> FloatTensor<Self>;
     fn global_averages(map: FloatTensor<Self>, averages: GlobalAverages) -> FloatTensor<Self>;
     fn recurrence(gates: FloatTensor<Self>, recurrent: FloatTensor<Self>, recurrence: Recurrence) -> FloatTensor<Self>;
+    fn join(first: FloatTensor<Self>, second: FloatTensor<Self>, join: Join) -> FloatTensor<Self>;
+    fn root(logits: FloatTensor<Self>, root: Root) -> FloatTensor<Self>;
 }
 
 pub(crate) fn block(block: Block, input: Tensor<4>, kernel: Tensor<4>, [gain, shift]: [Tensor<1>; 2]) -> Pooled {
@@ -46,7 +49,7 @@ pub(crate) fn block(block: Block, input: Tensor<4>, kernel: Tensor<4>, [gain, sh
     (Tensor::from_dispatch(map), averages.map(Tensor::from_dispatch))
 }
 
-/// Like [`block`]. Inference has no gradient to track, and for one frame burn's dispatch costs more than the arithmetic.
+/// Like [`block`]. Inference has no gradient to track, and burn's dispatch would outweigh a small frame's sums.
 pub(crate) fn fixed_block(block: &FixedBlock, input: Tensor<4>, threads: bool) -> Pooled {
     let (map, averages) = block.forward(slice(&primitive(input)), threads);
     (Tensor::from_primitive::<Flex>(map), averages.map(Tensor::from_primitive::<Flex>))
@@ -59,6 +62,16 @@ pub(super) fn primitive<const D: usize>(tensor: Tensor<D>) -> FlexTensor {
 
 pub(crate) fn recurrence(recurrence: Recurrence, gates: Tensor<4>, recurrent: Tensor<2>) -> Tensor<4> {
     Tensor::from_dispatch(Dispatch::recurrence(gates.into_dispatch(), recurrent.into_dispatch(), recurrence))
+}
+
+pub(crate) fn join(first: Tensor<4>, second: Tensor<4>) -> Tensor<4> {
+    let join = Join { samples: first.dims()[0] };
+    Tensor::from_dispatch(Dispatch::join(first.into_dispatch(), second.into_dispatch(), join))
+}
+
+/// Every gradient, given that of `logits`.
+pub(crate) fn backward(logits: Tensor<4>, gradient: Vec<f32>) -> tensor::Gradients {
+    Tensor::<1>::from_dispatch(Dispatch::root(logits.into_dispatch(), Root { gradient })).backward()
 }
 
 /// A backend that can run any [`Kernel`].
@@ -83,6 +96,14 @@ impl<B: Runs> Fused for B {
 
     fn recurrence(gates: FloatTensor<B>, recurrent: FloatTensor<B>, recurrence: Recurrence) -> FloatTensor<B> {
         B::run(recurrence, [gates, recurrent])
+    }
+
+    fn join(first: FloatTensor<B>, second: FloatTensor<B>, join: Join) -> FloatTensor<B> {
+        B::run(join, [first, second])
+    }
+
+    fn root(logits: FloatTensor<B>, root: Root) -> FloatTensor<B> {
+        B::run(root, [logits])
     }
 }
 

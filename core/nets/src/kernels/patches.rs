@@ -3,7 +3,7 @@
 //!
 //! A pair of pixels is one output with twice the channels, and a window one column wider.
 
-use super::buffer::Buffer;
+use super::buffer::{Buffer, add};
 use super::convolution::{Convolution, InputGradient, Method};
 use super::lanes::{HALF_GROUP, LANES, vectorized};
 use super::matrix::{Matrix, Right, panels, transposed_panels};
@@ -64,9 +64,8 @@ impl Patches {
         let bordered = Bordered::new(shape, samples);
         let mut maps = Buffer::zeros(samples * bordered.map.values());
         let target = &mut *maps;
-        bordered.for_each_line(samples, |from, to, length| {
-            target[to..][..length].copy_from_slice(&input[from..][..length])
-        });
+        // Lines are short, and adding one to zeros is quicker than the call that a copy becomes.
+        bordered.for_each_line(samples, |from, to, length| add(&mut target[to..][..length], &input[from..]));
         work(Matrix::gathered(&maps, &bordered.corners, &bordered.taps));
     }
 
@@ -78,8 +77,7 @@ impl Patches {
         vectorized!(_ => for row in 0..shape.window[0] {
             // From the last patch back, so that each sum takes its taps in order.
             for (corner, patch) in bordered.corners.iter().zip(patches.chunks_exact(stride)).rev() {
-                let sums = &mut maps[corner + bordered.taps[row * run]..][..run];
-                sums.iter_mut().zip(&patch[row * run..]).for_each(|(sum, slope)| *sum += slope);
+                add(&mut maps[corner + bordered.taps[row * run]..][..run], &patch[row * run..]);
             }
         });
         bordered

@@ -10,6 +10,8 @@ const PIECE_PIXELS: usize = 2048;
 /// Fewer multiplications than this do not repay a second thread.
 const LEAST_SHARED_WORK: u64 = 1 << 20;
 
+type Work<'a, T, const N: usize> = &'a (dyn Fn(Range<usize>, [&mut [f32]; N], &mut T) + Sync);
+
 #[derive(Clone, Copy)]
 pub(super) struct Split {
     samples: usize,
@@ -37,6 +39,12 @@ impl Split {
         totals: &mut [T],
         work: impl Fn(Range<usize>, [&mut [f32]; N], &mut T) + Sync,
     ) {
+        // Behind a pointer, `work` is compiled once and not again for each half and each thread.
+        self.run_through(outputs, totals, &work);
+    }
+
+    #[inline(never)]
+    fn run_through<T: Send, const N: usize>(self, outputs: [&mut [f32]; N], totals: &mut [T], work: Work<T, N>) {
         let lengths = outputs.each_ref().map(|output| output.len() / self.samples);
         let take = |rest: &mut [_; N], samples: usize| -> [&mut [f32]; N] {
             std::array::from_fn(|index| {
