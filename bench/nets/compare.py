@@ -18,6 +18,13 @@ from cases import TABLES, TOLERANCE, Case, run_example, select
 SAMPLING_S = 1.0
 READING_S = 0.001
 PEERS = {"ONNX Runtime": "onnx_peer", "PyTorch": "torch_peer", "Keras": "keras_peer"}
+PEER_ENVIRONMENT = {
+    "KERAS_BACKEND": "tensorflow",
+    "TF_CPP_MIN_LOG_LEVEL": "2",
+    # Like our kernels, the peers reuse their large buffers and do not ask the system for fresh pages.
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": str(1 << 32),
+}
 
 
 def best_time_s(work: Callable[[], object]) -> float:
@@ -113,7 +120,7 @@ def main() -> int:
     if arguments.job == "check":
         odd = [f"{network}:{shape}:3:5" for network in TABLES["layers"] for shape in ("37:5", "9:1")]
         return 0 if check(names if arguments.filters else names + odd) else 1
-    os.environ.update(KERAS_BACKEND="tensorflow", TF_CPP_MIN_LOG_LEVEL="2")
+    os.environ.update(PEER_ENVIRONMENT)
     cases = [export(name) for name in names]
     if arguments.job != "frame":
         time_training(cases, arguments.threads)

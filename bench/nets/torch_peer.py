@@ -1,11 +1,15 @@
 """PyTorch on our weights: eager in either memory layout, and compiled."""
 
+import ctypes
+import sys
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 
 import torch
 from cases import Case, Ways
 from torch import Tensor, nn
+from torch._inductor import config as inductor_config
 from torch_networks import NETWORKS
 
 
@@ -78,7 +82,16 @@ def trainer(case: Case, channels_last: bool, loss: Callable[[nn.Module, Tensor, 
     return step
 
 
+def allow_vector_code() -> None:
+    """conda-forge's PyTorch does not link what it compiles with SLEEF. So it fails its own probe for vector
+    instructions, and unaided it compiles scalar code."""
+    for library in Path(sys.prefix, "lib").glob("libsleef.so"):
+        ctypes.CDLL(str(library), ctypes.RTLD_GLOBAL)
+        inductor_config.cpp.vec_isa_ok = True
+
+
 def training(case: Case) -> Ways:
+    allow_vector_code()
     yield "eager", trainer(case, False, batch_loss)
     yield "channels last", trainer(case, True, batch_loss)
     torch.compiler.reset()
