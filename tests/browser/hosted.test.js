@@ -4,7 +4,7 @@ import { test } from "node:test";
 import { Lab, until } from "./support.js";
 
 /** What the browsers write to their consoles when a connection fails. */
-const FAILED_CONNECTION = /WebSocket connection|establish a connection to the server|Failed to load resource|blocked by CORS/;
+const FAILED_CONNECTION = /WebSocket connection|connection to (the server at )?ws:|Failed to load resource|blocked by CORS/;
 
 /** The page tells why, and its link leads to the agent's own page, which connects. */
 async function followAdvice(view, why, agent) {

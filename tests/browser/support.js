@@ -34,10 +34,17 @@ const BROWSERS = {
 /** A folder for one test, which is also the agent's home. Whatever it starts ends with the test. */
 export class Lab {
   constructor(t) {
-    this.t = t;
+    this.cleanUps = [];
+    this.views = [];
     this.folder = mkdtempSync(path.join(tmpdir(), "tlpha-"));
     this.options = { cwd: this.folder, env: { ...process.env, TLPHA_HOME: this.folder } };
-    t.after(() => rmSync(this.folder, { recursive: true, force: true }));
+    // One hook, with the check last: a hook that fails skips the later ones, and what they would end keeps the run alive.
+    t.after(async () => {
+      // Browsers go first, or they would complain of losing their agent.
+      for (const cleanUp of this.cleanUps) await cleanUp();
+      rmSync(this.folder, { recursive: true, force: true, maxRetries: 3 });
+      assert.deepEqual(this.views.flatMap((view) => view.errors), []);
+    });
   }
 
   path(name) {
@@ -56,7 +63,7 @@ export class Lab {
   async serve(args = [], port = "0") {
     const stdio = ["ignore", "pipe", "inherit"];
     const child = spawn(BINARY, ["serve", "--no-open", "--port", port, ...args], { ...this.options, stdio });
-    this.t.after(() => child.kill());
+    this.cleanUps.push(() => child.kill());
     const { value: address } = await createInterface({ input: child.stdout })[Symbol.asyncIterator]().next();
     assert.ok(address, "the agent did not start");
     const stop = async () => child.kill() && (await once(child, "exit"));
@@ -66,7 +73,7 @@ export class Lab {
   async watch(args, port = "0") {
     const stdio = ["ignore", "ignore", "pipe"];
     const child = spawn(BINARY, ["watch", "--port", port, ...args], { ...this.options, stdio });
-    this.t.after(() => child.kill("SIGKILL"));
+    this.cleanUps.push(() => child.kill("SIGKILL"));
     const [line] = await once(createInterface({ input: child.stderr }), "line");
     const { address } = JSON.parse(line);
     const headers = { authorization: `Bearer ${readFileSync(this.path("push-token"), "utf8")}` };
@@ -88,22 +95,20 @@ export class Lab {
       else response.writeHead(404).end();
     });
     await once(server.listen(0, "127.0.0.1"), "listening");
-    this.t.after(() => server.close().closeAllConnections());
+    this.cleanUps.push(() => server.close().closeAllConnections());
     return new URL(`http://127.0.0.1:${server.address().port}${prefix}`);
   }
 
   async open(address, { browser: name = "Chromium", args = [], ...options } = {}) {
     const browser = await BROWSERS[name](args);
+    this.cleanUps.unshift(() => browser.close());
     const page = await (await browser.newContext({ viewport: { width: 1440, height: 1100 }, ...options })).newPage();
     const live = new LiveView(page);
     page.setDefaultTimeout(PATIENCE_MS);
     page.on("dialog", (dialog) => dialog.accept());
     page.on("pageerror", (error) => live.errors.push(String(error)));
     page.on("console", (message) => message.type() === "error" && live.errors.push(message.text()));
-    this.t.after(async () => {
-      await browser.close();
-      assert.deepEqual(live.errors, []);
-    });
+    this.views.push(live);
     await page.goto(String(address));
     return live;
   }

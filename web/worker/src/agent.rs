@@ -23,7 +23,7 @@ pub struct Agent {
 /// Owns its callbacks, so that none outlives it.
 struct Socket {
     socket: WebSocket,
-    _callbacks: [Closure<dyn Fn(JsValue)>; 3],
+    _callbacks: [Closure<dyn Fn(JsValue)>; 4],
 }
 
 impl Drop for Socket {
@@ -31,6 +31,7 @@ impl Drop for Socket {
         self.socket.set_onopen(None);
         self.socket.set_onmessage(None);
         self.socket.set_onclose(None);
+        self.socket.set_onerror(None);
         _ = self.socket.close();
     }
 }
@@ -67,9 +68,10 @@ impl Agent {
         }
     }
 
-    pub fn closed(&mut self, event: &CloseEvent) {
-        if event.code() == CLOSE_REFUSED {
-            return self.give_up(event.reason());
+    /// `refusal` is the agent's reason, if it turned the page away for good.
+    pub fn lost(&mut self, refusal: Option<String>) {
+        if let Some(reason) = refusal {
+            return self.give_up(reason);
         }
         self.socket = None;
         self.retry_at_s = now_s() + self.retry_wait_s;
@@ -89,12 +91,18 @@ impl Agent {
         let on_message = Closure::new(|event: JsValue| {
             host::with(|host| host.hear_agent(&bytes_of(event.unchecked_ref::<MessageEvent>())));
         });
-        let on_close = Closure::new(|event: JsValue| host::with(|host| host.lose_agent(event.unchecked_ref())));
-        let callbacks: [Closure<dyn Fn(JsValue)>; 3] = [on_open, on_message, on_close];
+        let on_close = Closure::new(|event: JsValue| {
+            let event: CloseEvent = event.unchecked_into();
+            host::with(|host| host.lose_agent((event.code() == CLOSE_REFUSED).then(|| event.reason())));
+        });
+        // Chromium never closes a socket that a content security policy has blocked.
+        let on_error = Closure::new(|_: JsValue| host::with(|host| host.lose_agent(None)));
+        let callbacks: [Closure<dyn Fn(JsValue)>; 4] = [on_open, on_message, on_close, on_error];
         socket.set_binary_type(BinaryType::Arraybuffer);
         socket.set_onopen(Some(callbacks[0].as_ref().unchecked_ref()));
         socket.set_onmessage(Some(callbacks[1].as_ref().unchecked_ref()));
         socket.set_onclose(Some(callbacks[2].as_ref().unchecked_ref()));
+        socket.set_onerror(Some(callbacks[3].as_ref().unchecked_ref()));
         Socket { socket, _callbacks: callbacks }
     }
 }

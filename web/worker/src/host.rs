@@ -12,7 +12,6 @@ use tlpha_core::{
     stage::Stage,
 };
 use wasm_bindgen::prelude::*;
-use web_sys::CloseEvent;
 
 use crate::{
     agent::Agent,
@@ -127,9 +126,9 @@ impl Host {
         }
     }
 
-    pub fn lose_agent(&mut self, event: &CloseEvent) {
+    pub fn lose_agent(&mut self, refusal: Option<String>) {
         if let Feed::Agent(agent) = &mut self.feed {
-            agent.closed(event);
+            agent.lost(refusal);
         }
     }
 
