@@ -67,8 +67,11 @@ test("training draws its curves, can be cancelled, and resumes", async (t) => {
   const live = await lab.open((await lab.serve(["--source", "sim,devices=2"])).address);
   await live.phase("Online");
   await live.choose("Method", "tp-net");
-  await live.set("Epochs", 10_000);
+  // The fields are redrawn half a second after a change, which must not undo the typing.
+  await live.page.getByLabel("Epochs").pressSequentially("10000", { delay: 200 });
+  await live.page.keyboard.press("Enter");
   await live.sees(/^\d{2,} s left/);
+  assert.equal(await live.page.getByLabel("Epochs").inputValue(), "10000");
   await live.page.getByRole("img", { name: "Training loss" }).getByText("epoch").waitFor();
   const judged = (await live.tally("node-1")).own;
   await until(async () => (await live.tally("node-1")).own > judged + 20);

@@ -68,7 +68,7 @@ fn number(
 fn ChipField(settings: Settings) -> impl IntoView {
     let chosen = Signal::derive(move || position_among(&NEXMON_CHIPS, settings.read().nexmon_chip.as_ref()));
     let on_change = move |at: usize| settings.write().nexmon_chip = at.checked_sub(1).map(|at| NEXMON_CHIPS[at].into());
-    view! { <Choice label="Nexmon chip" options=or_automatic("named in the file", "", &NEXMON_CHIPS) chosen on_change /> }
+    view! { <Choice label="Nexmon chip" options=or_automatic("as named", "", &NEXMON_CHIPS) chosen on_change /> }
 }
 
 #[component]

@@ -1,7 +1,7 @@
 //! Small parts that every view uses.
 
 use js_sys::Array;
-use leptos::{ev::KeyboardEvent, prelude::*};
+use leptos::{ev::KeyboardEvent, html::Input, prelude::*};
 
 #[component]
 pub fn Panel(title: &'static str, #[prop(optional, into)] aside: ViewFn, children: Children) -> impl IntoView {
@@ -25,18 +25,29 @@ pub fn NumberField(
     placeholder: Option<&'static str>,
     #[prop(into)] on_change: Callback<(Option<f64>,)>,
 ) -> impl IntoView {
+    let (input, typing) = (NodeRef::<Input>::new(), StoredValue::new(false));
+    Effect::new(move || {
+        let text = value.get().map(|value| value.to_string()).unwrap_or_default();
+        // A redraw must not take away what the user is halfway through.
+        if let Some(input) = input.get().filter(|_| !typing.get_value()) {
+            input.set_value(&text);
+        }
+    });
     view! {
         <label>
             {label}
             <input
+                node_ref=input
                 type="number"
                 min=range[0]
                 max=range[1]
                 step=if whole { "1" } else { "any" }
                 placeholder=placeholder
                 required=placeholder.is_none()
-                prop:value=move || value.get().map(|value| value.to_string()).unwrap_or_default()
+                on:input=move |_| typing.set_value(true)
+                on:blur=move |_| _ = typing.try_set_value(false)
                 on:change:target=move |event| {
+                    typing.set_value(false);
                     if event.target().report_validity() {
                         on_change.run((event.target().value().parse().ok(),));
                     }

@@ -16,7 +16,7 @@ pub fn LabView() -> impl IntoView {
     let lab = state::Lab::start(Page::get());
     window_event_listener(ev::hashchange, move |_| lab.follow_link());
     view! {
-        <div class="workbench lab">
+        <div class="workbench lab" class:loading=move || lab.presets.read().is_empty()>
             <setup::ExperimentPanel lab />
             <div class="column outcome"><results::ResultsPanel lab /></div>
             <div class="column">

@@ -28,6 +28,8 @@ pub fn FeedForm() -> impl IntoView {
         event.prevent_default();
         if page.connect(&typed.get_untracked()) {
             typed.set(String::new());
+            // How it goes is told at the top.
+            window().scroll_to_with_x_and_y(0.0, 0.0);
         }
     };
     view! {
