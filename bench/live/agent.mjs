@@ -1,9 +1,9 @@
 // `tlpha watch` under load, with the default method on 52 x 1 frames from the simulator.
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { lab, run } from "./harness.mjs";
+import { run } from "./harness.mjs";
 
-async function watch(devices, rate, seconds) {
+async function watch(lab, devices, rate, seconds) {
   lab.run("simulate", "--antennas", "1", "--devices", `${devices}`, "--rate", `${rate}`, "-o", "trusted.npz");
   lab.run("enroll", "trusted.npz", "-o", "model");
   const source = `sim,antennas=1,devices=${devices},rate=${rate}`;
@@ -23,4 +23,4 @@ async function watch(devices, rate, seconds) {
   }
 }
 
-await run({ load: (seconds = 600) => watch(1000, 20, seconds), latency: () => watch(10, 100, 30) });
+await run({ load: (lab, seconds = 600) => watch(lab, 1000, 20, seconds), latency: (lab) => watch(lab, 10, 100, 30) });

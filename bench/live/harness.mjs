@@ -1,26 +1,17 @@
-// Runs the case that the command line names. It needs what `make test` installs.
+// Runs the cases that the command line names. It needs what `make test` installs.
 import { Lab } from "../../tests/browser/support.js";
 
-const cleanUps = [];
-export const lab = new Lab({ after: (cleanUp) => cleanUps.push(cleanUp) });
-
-export async function run(cases) {
+/** Each case gets a folder of its own, and whatever it starts ends with it. With no name, `usual` are run. */
+export async function run(cases, usual = []) {
   const [name, ...rest] = process.argv.slice(2);
-  try {
-    if (!cases[name]) throw new Error(`name one of: ${Object.keys(cases).join(", ")}`);
-    await cases[name](...rest);
-  } finally {
-    for (const cleanUp of cleanUps.reverse()) await cleanUp();
+  const names = name ? [name] : usual;
+  if (!cases[names[0]]) throw new Error(`name one of: ${Object.keys(cases).join(", ")}`);
+  for (const name of names) {
+    let cleanUp;
+    try {
+      await cases[name](new Lab({ after: (hook) => (cleanUp = hook) }), ...rest);
+    } finally {
+      await cleanUp();
+    }
   }
-}
-
-/** Tells of the longest task on the page's main thread while `work` runs. */
-export async function longestTask(page, work) {
-  await page.evaluate(() => {
-    window.tasks = [];
-    new PerformanceObserver((list) => window.tasks.push(...list.getEntries().map((it) => it.duration))).observe({ type: "longtask" });
-  });
-  await work();
-  const tasks = await page.evaluate(() => window.tasks);
-  console.log(tasks.length ? `${tasks.length} tasks over 50 ms, the longest ${Math.max(...tasks)} ms` : "no task over 50 ms");
 }
