@@ -1,5 +1,9 @@
 //! The life cycle, on a simulated office.
 
+#[path = "../examples/alerts/placement.rs"]
+mod placement;
+
+use placement::{Placement, enrol};
 use tlpha_core::{
     auth::Model,
     channel::Simulation,
@@ -309,4 +313,37 @@ fn verified_frames_in_a_new_layout_add_it_and_keep_the_old_one() {
     assert!(office.engine.judge(&frames[100]).is_accepted());
     assert!(office.play(20).share(1, false, Reason::Matches) > 0.9);
     assert_eq!(office.alerts(AlertKind::MovedOrRelayed).len(), 1);
+}
+
+#[test]
+fn people_raise_no_alert_of_any_kind_and_a_spoofer_does() {
+    for seed in 0..4 {
+        let mut placement = Placement::new(seed, &enrol(seed).unwrap()).unwrap();
+        placement.play(3000).unwrap();
+        assert_eq!(placement.alerts.values().map(|alert| alert.kind).collect::<Vec<_>>(), [], "seed {seed}");
+        assert!(placement.genuine.accepted > placement.genuine.heard / 100 * 99, "seed {seed}");
+        placement.attack(AttackKind::Nearby { wavelengths: 1.0 }).unwrap();
+        placement.play(10).unwrap();
+        assert!(placement.alerted_after.is_some(), "seed {seed}");
+    }
+}
+
+#[test]
+fn a_drift_alert_ends_with_its_poisoner_and_the_next_one_gets_another() {
+    let model = enrol(1).unwrap();
+    let mut placement = Placement::new(1, &model).unwrap();
+    let drifts = |placement: &Placement| -> Vec<bool> {
+        placement.alerts.values().filter(|alert| alert.kind == AlertKind::Drifted).map(|alert| alert.open).collect()
+    };
+    placement.attack(AttackKind::Poisoner { duration_s: 10.0 }).unwrap();
+    placement.play(3000).unwrap();
+    assert_eq!(drifts(&placement), [true]);
+    placement.room.stop_attack(&id(1)).unwrap();
+    placement.play(2000).unwrap();
+    assert_eq!(drifts(&placement), [false]);
+    // The room starts over, so that this poisoner too stands where the profile follows it.
+    placement.room = Placement::new(1, &model).unwrap().room;
+    placement.attack(AttackKind::Poisoner { duration_s: 10.0 }).unwrap();
+    placement.play(3000).unwrap();
+    assert_eq!(drifts(&placement), [false, true]);
 }

@@ -13,7 +13,7 @@ use crate::{AuthError, Authenticator, Lesson, Stored, Training, authenticator::F
 pub fn build(settings: Settings, layout: &Arc<Layout>, stored: Option<Stored>) -> Result<Profiles, AuthError> {
     let mut profiles = match stored {
         Some(stored) => Profiles::from_bytes(&stored.state, layout).map_err(AuthError::damaged)?,
-        None => Profiles::new(layout.clone(), tlpha_profile::Settings::default()),
+        None => Profiles::new(layout.clone(), tlpha_profile::Settings { seed: settings.seed, ..Default::default() }),
     };
     settings.false_alarm_budget.into_iter().for_each(|budget| profiles.set_false_alarm_budget(budget));
     Ok(profiles)

@@ -1,13 +1,15 @@
-//! Measures the method in simulation: `simulated paper|strangers|office [FIRST_SEED]|attacks|cost`.
+//! Measures the method in simulation: `simulated paper|strangers [FIRST_SEED]|cost`.
+//!
+//! Alerts are counted through the engine, by the `alerts` example of `tlpha-core`.
 
 use std::{error::Error, time::Instant};
 
 use tlpha_channel::Simulation;
 use tlpha_csi::{
     Frame,
-    protocol::{Attack, AttackKind, Impairments, Scenario, TappedDelayLine, World},
+    protocol::{Impairments, Scenario, TappedDelayLine, World},
 };
-use tlpha_profile::{IncidentDetector, IncidentEvent, Outcome, Profiles, Settings};
+use tlpha_profile::{Outcome, Profiles, Settings};
 
 type Outcomes<T = ()> = Result<T, Box<dyn Error>>;
 
@@ -17,12 +19,6 @@ fn enrolled(frames: &[Frame]) -> Profiles {
     let mut profiles = Profiles::new(frames[0].layout.clone(), Settings::default());
     profiles.enroll(frames);
     profiles
-}
-
-fn office(seed: u64) -> Outcomes<(Simulation, Profiles)> {
-    let mut simulation = Simulation::new(&Scenario { seed, ..Scenario::office() })?;
-    let profiles = enrolled(&simulation.frames(200));
-    Ok((simulation, profiles))
 }
 
 fn percent(part: u32, whole: u32) -> f64 {
@@ -59,14 +55,14 @@ fn paper() -> Outcomes {
 }
 
 /// Eight strangers elsewhere in the office take turns at every fourth frame of the first device.
-fn strangers() -> Outcomes {
+fn strangers(first_seed: u64) -> Outcomes {
     const STRANGERS: usize = 8;
     println!(
         "devices | antennas | frames enrolled | refused, % | strangers accepted, % | placements within 10% and 15%"
     );
     for (devices, antennas, rounds) in [(1, 2, 100), (1, 2, 200), (3, 2, 200), (5, 2, 200), (1, 1, 100), (5, 1, 200)] {
         let (senders, mut totals, mut good) = (devices + STRANGERS, [0.0; 2], 0);
-        for seed in 2000..2000 + PLACEMENTS {
+        for seed in first_seed..first_seed + PLACEMENTS {
             let scenario = Scenario { seed, devices: senders as u32, antennas, ..Scenario::office() };
             let mut simulation = Simulation::new(&scenario)?;
             let genuine: Vec<Frame> =
@@ -85,83 +81,6 @@ fn strangers() -> Outcomes {
         }
         let [refused, missed] = totals.map(|total| total / PLACEMENTS as f64);
         println!("{devices} | {antennas} | {rounds} | {refused:.1} | {missed:.1} | {good}");
-    }
-    Ok(())
-}
-
-#[derive(Default)]
-struct Tally {
-    spoofs: u32,
-    missed: u32,
-    alerted_within_ten: u32,
-    alerted: u32,
-    drifted_far: u32,
-}
-
-/// Attacks the first device for `rounds` frame intervals.
-fn attack(
-    simulation: &mut Simulation,
-    mut profiles: Profiles,
-    kind: AttackKind,
-    rounds: u32,
-    tally: &mut Tally,
-) -> Outcomes {
-    let victim = simulation.devices().remove(0);
-    simulation.attack(Attack { victim: victim.clone(), kind })?;
-    let (mut detector, mut spoofs, mut alerted_after) = (IncidentDetector::default(), 0, None);
-    for arrival in (0..rounds).flat_map(|_| simulation.round()).filter(|arrival| arrival.frame.id == victim) {
-        let decision = profiles.judge(&arrival.frame);
-        spoofs += u32::from(arrival.staged_spoof);
-        tally.missed += u32::from(arrival.staged_spoof && decision.outcome == Outcome::Accept);
-        if detector.observe(arrival.frame.time_s, decision.suspect).is_some() {
-            alerted_after.get_or_insert(spoofs);
-        }
-    }
-    tally.spoofs += spoofs;
-    tally.alerted += u32::from(alerted_after.is_some());
-    tally.alerted_within_ten += u32::from(alerted_after.is_some_and(|spoofs| spoofs <= 10));
-    tally.drifted_far += u32::from(profiles.drift(&victim).is_far());
-    Ok(())
-}
-
-/// Three quiet minutes, and then a spoofer one wavelength from the first device.
-fn quiet_office(first_seed: u64) -> Outcomes {
-    let (mut refused, mut judged, mut false_alerts, mut tally) = (0, 0, 0, Tally::default());
-    for seed in first_seed..first_seed + PLACEMENTS {
-        let (mut simulation, mut profiles) = office(seed)?;
-        let mut detectors = vec![IncidentDetector::default(); simulation.devices().len()];
-        for _ in 0..18_000 {
-            for (frame, detector) in simulation.frames(1).iter().zip(&mut detectors) {
-                let decision = profiles.judge(frame);
-                refused += u32::from(decision.outcome != Outcome::Accept);
-                judged += 1;
-                let event = detector.observe(frame.time_s, decision.suspect);
-                false_alerts += u32::from(matches!(event, Some(IncidentEvent::Started(_))));
-            }
-        }
-        attack(&mut simulation, profiles, AttackKind::Nearby { wavelengths: 1.0 }, 10, &mut tally)?;
-    }
-    println!("false alarms {:.3}%, false alerts {false_alerts}", percent(refused, judged));
-    println!("spoofer alerted on within 10 frames: {} of {PLACEMENTS}", tally.alerted_within_ten);
-    Ok(())
-}
-
-fn attacks() -> Outcomes {
-    let nearby = [0.1, 0.5, 4.0].map(|wavelengths| ("nearby", AttackKind::Nearby { wavelengths }));
-    println!("attack | frames accepted, % | alerted within 10 frames | alerted | drift flagged");
-    for (_, kind) in AttackKind::presets().into_iter().take(8).chain(nearby) {
-        let rounds = match kind {
-            AttackKind::Poisoner { .. } => 1200,
-            AttackKind::Takeover { .. } => 700,
-            _ => 200,
-        };
-        let mut tally = Tally::default();
-        for seed in 0..PLACEMENTS {
-            let (mut simulation, profiles) = office(seed)?;
-            attack(&mut simulation, profiles, kind.clone(), rounds, &mut tally)?;
-        }
-        let Tally { spoofs, missed, alerted_within_ten, alerted, drifted_far } = tally;
-        println!("{kind:?} | {:.1} | {alerted_within_ten} | {alerted} | {drifted_far}", percent(missed, spoofs));
     }
     Ok(())
 }
@@ -190,10 +109,8 @@ fn cost() -> Outcomes {
 fn main() -> Outcomes {
     match std::env::args().nth(1).as_deref() {
         Some("paper") => paper(),
-        Some("strangers") => strangers(),
-        Some("office") => quiet_office(std::env::args().nth(2).map_or(Ok(0), |seed| seed.parse())?),
-        Some("attacks") => attacks(),
+        Some("strangers") => strangers(std::env::args().nth(2).map_or(Ok(2000), |seed| seed.parse::<u32>())?.into()),
         Some("cost") => cost(),
-        _ => Err("name one of paper, strangers, office, attacks and cost".into()),
+        _ => Err("name one of paper, strangers and cost".into()),
     }
 }

@@ -5,7 +5,10 @@ use std::f32::consts::{PI, TAU};
 use nalgebra::DMatrix;
 use num_complex::Complex64;
 use serde::{Deserialize, Serialize};
-use tlpha_csi::Complex32;
+use tlpha_csi::{
+    Complex32,
+    random::{Generator, complex_normal},
+};
 
 use crate::grid::{Grid, MAX_CELLS, Shape, delayed, narrow, ramp, widen};
 
@@ -160,14 +163,38 @@ impl Modes {
 
     /// Levels the modes that noise alone explains. Estimated from `shapes` shapes, the powers of pure noise spread up to
     /// the edge of the Marchenko-Pastur law, and a profile that kept them would favour its own frames' noise.
-    pub fn denoised(self, shapes: usize) -> Self {
-        let edge = NOISE_EDGE_ROOM * (1.0 + (self.0.len() as f32 / shapes as f32).sqrt()).powi(2);
+    pub fn denoised(self, shapes: f32) -> Self {
+        let edge = NOISE_EDGE_ROOM * (1.0 + (self.0.len() as f32 / shapes).sqrt()).powi(2);
         let is_noise = |&first: &usize| {
             let rest = &self.0[first..];
             rest[0].power * rest.len() as f32 <= edge * rest.iter().map(|mode| mode.power).sum::<f32>()
         };
         let kept = (1..self.0.len()).find(is_noise).unwrap_or(1);
         self.levelled(kept)
+    }
+
+    /// A random shape with this covariance.
+    pub fn draw(&self, random: &mut Generator) -> Shape {
+        let mut shape = vec![Complex32::ZERO; self.0[0].vector.len()];
+        for Mode { power, vector } in &self.0 {
+            let gain = complex_normal(random) * power.sqrt();
+            shape.iter_mut().zip(vector).for_each(|(sum, value)| *sum += gain * value);
+        }
+        let norm = shape.iter().map(Complex32::norm_sqr).sum::<f32>().sqrt().max(1e-12);
+        shape.iter().map(|value| value / norm).collect()
+    }
+
+    /// How many equally noisy shapes these are worth, judged by what lies past the first `kept` modes. A chain in a
+    /// fade is noisier than the rest, and then fewer shapes make up most of the noise.
+    pub fn effective_count<'a>(&self, shapes: impl Iterator<Item = &'a Shape>, kept: usize) -> f32 {
+        let (mut sum, mut squares) = (0.0, 0.0);
+        for shape in shapes {
+            let along = |mode: &Mode| mode.vector.iter().zip(shape).map(|(a, b)| a.conj() * b).sum::<Complex32>();
+            let weak = &self.0[kept.min(self.0.len() - 1)..];
+            let noise = weak.iter().map(|mode| along(mode).norm_sqr()).sum::<f32>() + 1e-12;
+            (sum, squares) = (sum + noise, squares + noise * noise);
+        }
+        (sum * sum / squares).max(1.0)
     }
 
     pub fn matrix(&self) -> Hermitian {

@@ -6,6 +6,10 @@ const ALARM: f32 = 6.0;
 const RELIEF: f32 = 0.125;
 /// An incident ends after this long without the evidence at the alarm level.
 const QUIET_S: f64 = 5.0;
+/// Drift is told after this long. Someone who walks the length of a link takes about half as long.
+const LASTING_S: f64 = 15.0;
+/// One frame answers for at most this long, so that a silence neither starts nor ends an incident of drift.
+const MAX_FRAME_S: f64 = 1.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Incident {
@@ -14,6 +18,16 @@ pub struct Incident {
     /// The last suspect frame so far.
     pub end_s: f64,
     pub suspect_frames: u64,
+}
+
+impl Incident {
+    /// Adds a frame to the run, or starts one with it.
+    fn count(run: &mut Option<Self>, time_s: f64) -> Self {
+        let run = run.get_or_insert(Self { start_s: time_s, end_s: time_s, suspect_frames: 0 });
+        run.end_s = run.end_s.max(time_s);
+        run.suspect_frames += 1;
+        *run
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,14 +59,12 @@ impl IncidentDetector {
             };
         }
         self.evidence = (self.evidence + 1.0).min(ALARM);
-        let run = self.run.get_or_insert(Incident { start_s: time_s, end_s: time_s, suspect_frames: 0 });
-        run.end_s = run.end_s.max(time_s);
-        run.suspect_frames += 1;
+        let run = Incident::count(&mut self.run, time_s);
         let was_open = self.alarmed_s.is_some();
         if self.evidence >= ALARM {
             self.alarmed_s = Some(time_s);
         }
-        self.alarmed_s.map(|_| if was_open { IncidentEvent::Continuing(*run) } else { IncidentEvent::Started(*run) })
+        self.alarmed_s.map(|_| if was_open { IncidentEvent::Continuing(run) } else { IncidentEvent::Started(run) })
     }
 
     /// Lets time pass, so that an incident also ends when its id falls silent.
@@ -77,5 +89,46 @@ impl IncidentDetector {
 
     pub fn open(&self) -> Option<Incident> {
         self.alarmed_s.and(self.run)
+    }
+}
+
+/// Tells a profile that stays far from its enrolment from one that a passer-by disturbs. One per device.
+///
+/// Time spent far away is the evidence, and time spent near takes it away again. So a short return resets nothing.
+#[derive(Clone, Debug, Default)]
+pub struct DriftDetector {
+    evidence_s: f64,
+    last_s: Option<f64>,
+    /// The far frames since the evidence was last zero.
+    run: Option<Incident>,
+    is_open: bool,
+}
+
+impl DriftDetector {
+    /// After each accepted frame, give it [`Drift::is_far`](crate::Drift::is_far).
+    pub fn observe(&mut self, time_s: f64, is_far: bool) -> Option<IncidentEvent> {
+        let elapsed_s = self.last_s.replace(time_s).map_or(0.0, |last_s| (time_s - last_s).clamp(0.0, MAX_FRAME_S));
+        if !is_far {
+            self.evidence_s -= elapsed_s;
+            return if self.evidence_s > 0.0 { None } else { self.finish() };
+        }
+        self.evidence_s = (self.evidence_s + elapsed_s).min(LASTING_S);
+        let run = Incident::count(&mut self.run, time_s);
+        if self.is_open {
+            return Some(IncidentEvent::Continuing(run));
+        }
+        self.is_open = self.evidence_s >= LASTING_S;
+        self.is_open.then_some(IncidentEvent::Started(run))
+    }
+
+    /// Ends the open incident, if any, at the end of a stream.
+    pub fn finish(&mut self) -> Option<IncidentEvent> {
+        let open = self.open();
+        *self = Self::default();
+        open.map(IncidentEvent::Ended)
+    }
+
+    pub fn open(&self) -> Option<Incident> {
+        self.run.filter(|_| self.is_open)
     }
 }

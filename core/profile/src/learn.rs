@@ -3,12 +3,14 @@
 use tlpha_csi::Frame;
 
 use crate::{
+    Settings,
     gallery::{Balance, Template, groups},
     grid::{Grid, delayed},
     hermitian::Hermitian,
     model::{ALIGNMENT_FLOOR, Model, Others, Sample},
     profile::{BalanceLimits, Limits, MAX_CHAINS, Profile, anchor_count, thinned},
     quantile, spread,
+    threshold::{STRANGER_SCORE, Trial, chance_score, margin, needs},
 };
 
 /// Of a longer enrolment, this many frames are used, evenly spread.
@@ -19,20 +21,21 @@ const STRAY_SHARE: f32 = 0.02;
 const SILENT_INTERVALS: f32 = 10.0;
 /// Fast fading needs this many; a steady channel needs one.
 const ALIGNMENT_ROUNDS: usize = 8;
-/// About the best score that a stranger reaches where the receiver resolves many paths.
-const STRANGER_SCORE: f32 = -0.3;
-/// Where it resolves few, strangers match by chance: they score lower by this, divided by the degrees of freedom.
-const STRANGER_LUCK: f32 = 17.0;
-/// The threshold lies this share of the way from the budget's quantile to the strangers, since channels change.
-const ROOM: f32 = 0.75;
-/// But it lies no more than this above the median, so a very steady device keeps a tight one.
+/// The threshold lies no more than this above the median, so a very steady device keeps a tight one.
 const MAX_ROOM: f32 = 3.75;
+/// It lies this much above what the budget needs, unless that reaches the best score of strangers anywhere.
+const MIN_ROOM: f32 = 0.2;
 /// No budget raises it past this, where a frame is as like the background as the device.
 const MAX_THRESHOLD: f32 = 0.0;
+/// Where a chance match would be followed, the limit is lower by this, divided by the number of devices: the fewer
+/// there are, the less the background says about strangers.
+const DOUBT: f32 = 0.5;
 /// How much larger than the usual log step an adopted one may be.
 const STEP_ROOM: f32 = 1.5;
 /// Unrelated frames come this near, so they could be adopted by chance.
 const MAX_STEP: f32 = -0.5;
+/// Where few paths are resolved they come nearer: to minus this, divided by the degrees of freedom.
+const STEP_LUCK: f32 = 30.0;
 /// How much larger than the usual log change between frames a jump is.
 const JUMP_ROOM: f32 = 0.25;
 /// A smaller change is no jump, however steady the device.
@@ -54,6 +57,7 @@ pub struct Candidate<'a> {
     chains: Vec<u16>,
     samples: Vec<Sample>,
     silence_s: f64,
+    is_noisy: bool,
     pub covariance: Hermitian,
 }
 
@@ -76,7 +80,8 @@ impl<'a> Candidate<'a> {
             let aligner = Sample::covariance(grid, &samples).modes(grid).precision(ALIGNMENT_FLOOR);
             samples.iter_mut().flat_map(|it| &mut it.shapes).for_each(|shape| *shape = aligner.align(grid, shape));
         }
-        Self { covariance: Sample::covariance(grid, &samples), frames, chains, samples, silence_s }
+        let covariance = Sample::covariance(grid, &samples);
+        Self { is_noisy: Model::is_noisy(grid, &covariance), covariance, frames, chains, samples, silence_s }
     }
 
     /// Moves the device to the delay of all the others, so that their covariances can be added.
@@ -86,8 +91,8 @@ impl<'a> Candidate<'a> {
         self.samples.iter_mut().flat_map(|it| &mut it.shapes).for_each(|shape| *shape = delayed(shape, slope));
     }
 
-    pub fn learn(&mut self, grid: &Grid, others: &Others, false_alarm_budget: f32) -> (Profile, Findings) {
-        let mut model = Model::new(grid, &self.samples, others);
+    pub fn learn(&mut self, grid: &Grid, others: &Others, settings: &Settings) -> (Profile, Findings) {
+        let mut model = Model::new(grid, &self.samples, self.is_noisy, others);
         let mut templates = templates_of(&model, grid, &self.samples);
         let count = templates.len();
         let (main, strays): (Vec<_>, Vec<_>) =
@@ -100,11 +105,11 @@ impl<'a> Candidate<'a> {
                 self.frames.remove(stray);
                 self.samples.remove(stray);
             }
-            model = Model::new(grid, &self.samples, others);
+            model = Model::new(grid, &self.samples, self.is_noisy, others);
             templates = templates_of(&model, grid, &self.samples);
         }
         let second_group = main.get(1).filter(|group| group.len() > 2).map_or(0, Vec::len) as f32 / count as f32;
-        let (limits, false_alarms) = self.calibrate(grid, others, false_alarm_budget);
+        let (limits, false_alarms) = self.calibrate(grid, others, settings);
         let profile = Profile {
             chains: self.chains.clone(),
             covariance: Sample::covariance(grid, &self.samples),
@@ -120,27 +125,39 @@ impl<'a> Candidate<'a> {
     }
 
     /// Scores the later half of the frames under a profile of the earlier half.
-    fn calibrate(&self, grid: &Grid, others: &Others, budget: f32) -> (Limits, f32) {
-        let half = self.samples.len() / 2;
-        let model = Model::new(grid, &self.samples[..half], others);
+    fn calibrate(&self, grid: &Grid, others: &Others, settings: &Settings) -> (Limits, f32) {
+        let (half, budget) = (self.samples.len() / 2, settings.budget());
+        let model = Model::new(grid, &self.samples[..half], self.is_noisy, others);
         let templates = templates_of(&model, grid, &self.samples);
         let anchors: Vec<Template> = spread(&templates[..half], anchor_count(self.chains.len())).cloned().collect();
         let later = || half..templates.len();
-        let score = |at: usize| model.strangeness(grid, &self.samples[at]) + templates[at].nearest(&anchors).1;
-        let scores: Vec<f32> = later().map(score).collect();
-        let [usual, within_budget] = [0.5, 1.0 - budget].map(|share| quantile(scores.iter().copied(), share));
         // Each chain spends one mode on its unknown gain and phase.
         let freedom = self.chains.len() as f32 * f32::from(model.resolved.max(2) - 1);
-        let roomy = within_budget + ROOM * (STRANGER_SCORE - STRANGER_LUCK / freedom - within_budget);
-        let threshold = roomy.min(usual + MAX_ROOM).max(within_budget).min(MAX_THRESHOLD);
+        let trial = |at: usize| Trial {
+            template: &templates[at],
+            strangeness: model.strangeness(grid, &self.samples[at]),
+            to_anchor: templates[at].nearest(&anchors).1,
+        };
+        let trials: Vec<Trial> = later().map(trial).collect();
         // The last two frames are left out, since frames often come in bursts with nearly the same channel.
         let steps = later().map(|at| templates[at].nearest(&templates[..at.saturating_sub(2).max(half)]).1);
-        let step = (quantile(steps, 0.9) + STEP_ROOM).min(MAX_STEP);
+        let steps: Vec<f32> = steps.collect();
+        let is_followed = quantile(steps.iter().copied(), 0.5) <= MAX_STEP;
+        let step = (quantile(steps.into_iter(), 0.9) + STEP_ROOM).min(MAX_STEP.min(-STEP_LUCK / freedom));
 
         let changes = templates[half - 1..].windows(2).map(|pair| pair[0].distance(&pair[1]).ln());
         let usual_change = quantile(changes, 0.95);
         // Where even the usual change is large, a jump cannot be seen.
         let jump = (usual_change <= FAST_FADING).then(|| (usual_change + JUMP_ROOM).max(MIN_JUMP));
+
+        let needs = needs(&trials, step);
+        let usual = quantile(trials.iter().map(|it| it.strangeness + it.to_anchor), 0.5);
+        let strangers = chance_score(freedom) + margin(grid, &model, &anchors, &self.covariance, others, settings.seed);
+        let within_budget = quantile(needs.iter().copied(), 1.0 - budget);
+        // In fast fading nothing is followed, and the enrolment has shown all the change there is.
+        let (room, doubt) = if is_followed { (MIN_ROOM, DOUBT / (others.count + 1) as f32) } else { (0.0, 0.0) };
+        let lowest = (within_budget + room).min(STRANGER_SCORE).max(within_budget);
+        let threshold = strangers.min(usual + MAX_ROOM).max(lowest).min(MAX_THRESHOLD - doubt);
 
         let balance_limit = |kind| {
             let distances = later().map(|at| templates[at].nearest_balance(&anchors, kind));
@@ -152,10 +169,10 @@ impl<'a> Candidate<'a> {
             .then(|| [Balance::LevelsAndPhases, Balance::Levels].map(balance_limit))
             .and_then(|choices| choices.into_iter().find(|it| it.limit < 0.5));
 
-        let refused = scores.iter().filter(|&&score| score > threshold).count();
+        let refused = needs.iter().filter(|&&need| need > threshold).count();
         let limits =
             Limits { usual: usual.min(threshold - 0.05), threshold, step, jump, balance, silence_s: self.silence_s };
-        (limits, refused as f32 / scores.len() as f32)
+        (limits, refused as f32 / needs.len() as f32)
     }
 
     /// Whether every antenna hears the same shape, as when the bandwidth is too narrow to resolve the room's paths.

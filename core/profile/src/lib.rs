@@ -12,11 +12,13 @@ mod model;
 mod profile;
 mod profiles;
 mod stream;
+mod threshold;
+mod track;
 
 use serde::{Deserialize, Serialize};
 
 pub use agree::agree;
-pub use incident::{Incident, IncidentDetector, IncidentEvent};
+pub use incident::{DriftDetector, Incident, IncidentDetector, IncidentEvent};
 pub use profiles::{LoadError, MIN_FRAMES, Profiles};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,7 +26,7 @@ pub struct Settings {
     /// The most that may be refused of the enrolment's later frames, as a share from 0 to 0.5.
     /// The threshold leaves room beyond that wherever strangers are far away, so real rates are usually lower.
     pub false_alarm_budget: f32,
-    /// The method draws nothing at random, so this changes no result.
+    /// For the simulated strangers that help to set a threshold when other devices are enrolled.
     pub seed: u64,
 }
 
@@ -69,7 +71,8 @@ impl Decision {
 pub struct Drift(pub f32);
 
 impl Drift {
-    /// Whether frames now pass only because the profile followed them.
+    /// Whether frames now pass only because the profile followed them. Someone who walks past does that too, so give
+    /// it to a [`DriftDetector`].
     pub fn is_far(self) -> bool {
         self.0 > 1.0
     }

@@ -59,6 +59,15 @@ pub struct Others {
     pub count: usize,
 }
 
+impl Others {
+    /// The covariance expected of strangers to a device with covariance `own`.
+    pub fn background(&self, own: &Hermitian) -> Hermitian {
+        let mut background = self.sum.clone();
+        background.add(&own.blurred(), BLURRED_WEIGHT);
+        background.scaled((self.count as f32 + BLURRED_WEIGHT).recip())
+    }
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Model {
     own: Hermitian,
@@ -71,15 +80,18 @@ pub struct Model {
 }
 
 impl Model {
-    pub fn new(grid: &Grid, samples: &[Sample], others: &Others) -> Self {
+    /// Asked once for a device, since a threshold found in one regime is wrong in the other.
+    pub fn is_noisy(grid: &Grid, covariance: &Hermitian) -> bool {
+        covariance.modes(grid).0.get(SIGNAL_MODES).is_some_and(|mode| mode.power > NOISY)
+    }
+
+    pub fn new(grid: &Grid, samples: &[Sample], is_noisy: bool, others: &Others) -> Self {
         let shapes = samples.len() * samples[0].shapes.len();
         let modes = Sample::covariance(grid, samples).modes(grid);
-        let is_noisy = modes.0.get(SIGNAL_MODES).is_some_and(|mode| mode.power > NOISY);
-        let (modes, margin) = if is_noisy { (modes, 1.0) } else { (modes.denoised(shapes), NOISE_MARGIN) };
+        let effective = modes.effective_count(samples.iter().flat_map(Sample::live_shapes), SIGNAL_MODES);
+        let (modes, margin) = if is_noisy { (modes, 1.0) } else { (modes.denoised(effective), NOISE_MARGIN) };
         let own = modes.matrix();
-        let mut background = others.sum.clone();
-        background.add(&own.blurred(), BLURRED_WEIGHT);
-        let background = background.scaled((others.count as f32 + BLURRED_WEIGHT).recip());
+        let background = others.background(&own);
         let mut pooled = background.scaled(0.5);
         pooled.add(&own, 0.5);
 

@@ -10,6 +10,7 @@ use crate::{
     hermitian::Hermitian,
     model::{Model, Sample},
     stream::{Heard, Stream},
+    track::MAX_STRANGENESS,
 };
 
 /// Of a larger array, this many chains are used.
@@ -20,8 +21,8 @@ const MAX_ADOPTED: usize = 32;
 const MAX_DRAWN_VALUES: usize = 2048;
 /// How much of the drift figure each accepted frame replaces.
 const DRIFT_RATE: f32 = 0.02;
-/// The leash on adaptation: a frame that the frozen likelihoods find stranger than this is never adopted.
-const MAX_ADOPTED_STRANGENESS: f32 = 0.6;
+/// Drift is counted in units of the room under the threshold, or this much where there is less.
+const MIN_DRIFT_UNIT: f32 = 1.0;
 /// This far below the largest step, in log distance, a frame repeats its match.
 const REDUNDANT: f32 = 2.0;
 
@@ -94,14 +95,15 @@ impl Profile {
         let sample = Sample::new(grid, frame, &self.chains);
         let template = self.model.template(grid, &sample);
         let total = self.model.strangeness(grid, &sample) + template.nearest(&self.anchors).1;
-        self.score(total, &template, &[]) <= 0.0
+        self.balanced(total - self.limits.threshold, &template, &[]) <= 0.0
     }
 
-    fn score(&self, total: f32, template: &Template, adopted: &[Template]) -> f32 {
+    /// The worse of `score` and that of the pattern over the antennas.
+    fn balanced(&self, score: f32, template: &Template, adopted: &[Template]) -> f32 {
         let imbalance = self.limits.balance.map_or(f32::MIN, |BalanceLimits { kind, limit, .. }| {
             (template.nearest_balance(&self.anchors, kind).min(template.nearest_balance(adopted, kind)) / limit).ln()
         });
-        (total - self.limits.threshold).max(imbalance)
+        score.max(imbalance)
     }
 
     pub fn judge(&mut self, grid: &Grid, frame: &Frame) -> Decision {
@@ -110,7 +112,9 @@ impl Profile {
         let (_, to_anchor) = template.nearest(&self.anchors);
         let (matched, to_adopted) = template.nearest(&self.adopted);
         let distance = to_anchor.min(to_adopted);
-        let score = self.score(strangeness + distance, &template, &self.adopted);
+        let Limits { usual, threshold, step, .. } = self.limits;
+        let off_track = self.stream.track.score(&template, strangeness);
+        let score = self.balanced((strangeness + distance - threshold).min(off_track), &template, &self.adopted);
 
         if sample.levels.iter().all(|&level| level == 0.0) {
             return Decision::UNJUDGED;
@@ -122,14 +126,15 @@ impl Profile {
         }
 
         self.stream.accept();
+        self.stream.track.advance(&template, distance);
         self.drawn = thinned(frame);
-        let Limits { usual, threshold, step, .. } = self.limits;
-        let as_enrolled = self.score(strangeness + to_anchor, &template, &[]);
-        self.drift += DRIFT_RATE * ((1.0 + as_enrolled / (threshold - usual)).clamp(0.0, 10.0) - self.drift);
+        let as_enrolled = self.balanced(strangeness + to_anchor - threshold, &template, &[]);
+        let drift = 1.0 + as_enrolled / (threshold - usual).max(MIN_DRIFT_UNIT);
+        self.drift += DRIFT_RATE * (drift.clamp(0.0, 10.0) - self.drift);
         if to_adopted < to_anchor {
             self.adopted[matched..].rotate_left(1);
         }
-        if distance <= step && strangeness <= MAX_ADOPTED_STRANGENESS {
+        if off_track <= 0.0 || (distance <= step && strangeness <= MAX_STRANGENESS) {
             // A frame that adds little takes the place of its match, so that other shapes are not crowded out.
             if to_adopted < to_anchor && to_adopted <= step - REDUNDANT {
                 self.adopted.pop();

@@ -118,11 +118,11 @@ impl Profiles {
         candidates.values_mut().for_each(|candidate| candidate.align_with(&self.grid, &reference));
 
         let all = self.pool(&candidates);
-        let budget = self.stored.settings.budget();
+        let (settings, budget) = (&self.stored.settings, self.stored.settings.budget());
         for (id, candidate) in &mut candidates {
             let mut others = Others { sum: all.sum.clone(), count: all.count - 1 };
             others.sum.add(&candidate.covariance, -1.0);
-            let (profile, Findings { second_group, false_alarms }) = candidate.learn(&self.grid, &others, budget);
+            let (profile, Findings { second_group, false_alarms }) = candidate.learn(&self.grid, &others, settings);
             if second_group > 0.0 {
                 warnings.push(format!(
                     "'{id}' may hold two senders: {:.0}% of its frames form a group unlike the rest. Both are enrolled, \

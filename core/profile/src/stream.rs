@@ -6,6 +6,7 @@ use crate::{
     grid::Grid,
     model::{Model, Sample},
     profile::Limits,
+    track::Track,
 };
 
 /// A frame returns when it is this many times nearer to the frame before last than to the last.
@@ -29,6 +30,7 @@ pub struct Heard {
 /// What is known only within one stream.
 #[derive(Clone, Default)]
 pub struct Stream {
+    pub track: Track,
     /// The last two frames, whatever their verdicts.
     last: Option<Heard>,
     before_last: Option<Template>,

@@ -6,7 +6,7 @@ use tlpha_csi::{
     Complex32, DeviceId, Frame, Layout,
     random::{Generator, complex_normal, generator, index, normal},
 };
-use tlpha_profile::{IncidentDetector, IncidentEvent, LoadError, Outcome, Profiles, Settings, agree};
+use tlpha_profile::{DriftDetector, IncidentDetector, IncidentEvent, LoadError, Outcome, Profiles, Settings, agree};
 
 const PATHS: usize = 8;
 
@@ -252,6 +252,46 @@ fn an_attack_is_one_incident_and_stray_refusals_are_none() {
     assert_eq!(events.iter().filter(|event| matches!(event, IncidentEvent::Started(_))).count(), 1);
     let Some(IncidentEvent::Ended(incident)) = events.last() else { panic!("the incident never ended") };
     assert_eq!((incident.start_s, incident.end_s, incident.suspect_frames), (10.1, 15.0, 111));
+}
+
+#[test]
+fn drift_is_told_when_it_lasts_whatever_the_pauses() {
+    let starts = |is_far: fn(u32) -> bool, time_s: fn(u32) -> f64| -> Vec<u32> {
+        let mut detector = DriftDetector::default();
+        (0..200)
+            .filter(|&at| matches!(detector.observe(time_s(at), is_far(at)), Some(IncidentEvent::Started(_))))
+            .collect()
+    };
+    assert_eq!(starts(|at| at % 30 < 10, f64::from), [], "passers-by");
+    assert_eq!(starts(|at| at % 100 >= 50, f64::from), [65, 165], "two poisoners");
+    assert_eq!(starts(|at| at % 10 > 0, f64::from), [18], "short returns");
+    assert_eq!(starts(|at| at % 30 < 10, |at| 1e3 * f64::from(at)), [], "silences");
+    assert_eq!(starts(|_| true, |at| f64::from(at % 10)), [16], "a clock that steps back");
+}
+
+#[test]
+fn the_seed_reaches_only_the_thresholds_of_devices_with_company() {
+    let mut air = Air::new(52, 1, 1);
+    // The channels glide, since a very steady device keeps a tight threshold wherever strangers lie.
+    let frames: Vec<Frame> = ["a", "b", "c"]
+        .into_iter()
+        .zip(1..)
+        .flat_map(|(id, place)| {
+            let target = air.place(place + 10);
+            let start = air.place(place);
+            let blend = |share: f32| start.iter().zip(&target).map(|(a, b)| a + (b - a) * share).collect::<Vec<_>>();
+            (0..100).map(|step| air.send(id, &blend(step as f32 / 300.0))).collect::<Vec<_>>()
+        })
+        .collect();
+    let probe = air.frames("a", 20, 1).remove(0);
+    let score = |frames: &[Frame], seed| {
+        let mut profiles = Profiles::new(air.layout.clone(), Settings { seed, ..Settings::default() });
+        profiles.enroll(frames);
+        profiles.judge(&probe).score
+    };
+    assert_eq!(score(&frames, 1), score(&frames, 1));
+    assert_ne!(score(&frames, 1), score(&frames, 2));
+    assert_eq!(score(&frames[..100], 1), score(&frames[..100], 2));
 }
 
 #[test]

@@ -24,20 +24,31 @@ fn alerts(simulation: &mut Simulation, profiles: &mut Profiles, rounds: usize) -
     frames.any(|frame| detector.observe(frame.time_s, profiles.judge(&frame).suspect).is_some())
 }
 
+/// Whether a device enrolled alone keeps 90% of its frames, and refuses 85% of those of strangers who take turns.
+fn is_told_from_strangers(seed: u64, enrolled_frames: usize, strangers: usize) -> bool {
+    let mut simulation =
+        Simulation::new(&Scenario { seed, devices: 1 + strangers as u32, ..Scenario::office() }).unwrap();
+    let frames: Vec<Frame> = (0..enrolled_frames).map(|_| simulation.frames(1).remove(0)).collect();
+    let (mut profiles, mut accepted) = (enrolled(&frames), [0; 2]);
+    for round in 0..400 {
+        let sender = if round % 4 == 3 { 1 + round / 4 % strangers } else { 0 };
+        let frame = Frame { id: frames[0].id.clone(), ..simulation.frames(1).remove(sender) };
+        accepted[sender.min(1)] += u32::from(profiles.judge(&frame).outcome == Outcome::Accept);
+    }
+    accepted[0] > 270 && accepted[1] < 15
+}
+
 #[test]
 fn a_lone_device_is_told_from_strangers_in_most_placements() {
-    let is_good = |&seed: &u64| {
-        let mut simulation = office(seed);
-        let frames: Vec<Frame> = (0..100).map(|_| simulation.frames(1).remove(0)).collect();
-        let (mut profiles, mut accepted) = (enrolled(&frames), [0; 2]);
-        for round in 0..400 {
-            let sender = if round % 4 == 3 { 1 + round / 4 % 4 } else { 0 };
-            let frame = Frame { id: frames[0].id.clone(), ..simulation.frames(1).remove(sender) };
-            accepted[sender.min(1)] += u32::from(profiles.judge(&frame).outcome == Outcome::Accept);
-        }
-        accepted[0] > 270 && accepted[1] < 15
-    };
-    assert!((0..12).filter(is_good).count() >= 9);
+    let bad: Vec<u64> = (0..12).filter(|&seed| !is_told_from_strangers(seed, 100, 4)).collect();
+    assert!(bad.len() <= 3, "{bad:?}");
+}
+
+#[test]
+fn a_passer_by_during_enrolment_does_not_let_strangers_in() {
+    for seed in [2001, 2004] {
+        assert!(is_told_from_strangers(seed, 200, 8), "seed {seed}");
+    }
 }
 
 #[test]

@@ -7,7 +7,7 @@ use tlpha_csi::{
     DeviceId, Frame,
     protocol::{Alert, AlertKind, Judgement, Review},
 };
-use tlpha_profile::{IncidentDetector, IncidentEvent};
+use tlpha_profile::{DriftDetector, IncidentDetector, IncidentEvent};
 
 use crate::live::response::response;
 
@@ -36,12 +36,24 @@ struct Watch {
     detector: IncidentDetector,
     /// The number of its latest spoofing alert.
     alert: u64,
+    drift: DriftDetector,
+    /// The number of its latest drift alert.
+    drift_alert: u64,
     /// The source's time of its last frame.
     clock_s: f64,
     /// The real time since then.
     silent_s: f64,
-    /// Drift is told once for each enrolment.
-    drift_told: bool,
+}
+
+impl Watch {
+    fn is_open(&self) -> bool {
+        self.detector.open().is_some() || self.drift.open().is_some()
+    }
+
+    fn finish(&mut self, log: &mut Log) {
+        log.update(self.alert, self.detector.finish());
+        log.update(self.drift_alert, self.drift.finish());
+    }
 }
 
 impl Alerts {
@@ -67,10 +79,10 @@ impl Alerts {
     /// Returns the time since the last call.
     pub fn set_clock(&mut self, unix_s: f64) -> f64 {
         let elapsed_s = (unix_s - std::mem::replace(&mut self.log.clock_unix_s, unix_s)).max(0.0);
-        for watch in self.watches.values_mut().filter(|watch| watch.detector.open().is_some()) {
+        for watch in self.watches.values_mut().filter(|watch| watch.is_open()) {
             watch.silent_s += elapsed_s;
             if watch.silent_s > ENDING_SILENCE_S {
-                self.log.update(watch.alert, watch.detector.finish());
+                watch.finish(&mut self.log);
             }
         }
         elapsed_s
@@ -88,9 +100,12 @@ impl Alerts {
             watch.alert = self.log.add(AlertKind::Spoofing, frame, watch.clock_s, model).number;
         }
         self.log.update(watch.alert, event);
-        if judgement.is_accepted() && !watch.drift_told && model.has_drifted(frame) {
-            watch.drift_told = true;
-            self.raise(AlertKind::Drifted, std::slice::from_ref(frame), model);
+        if judgement.is_accepted() {
+            let event = watch.drift.observe(watch.clock_s, model.has_drifted(frame));
+            if let Some(IncidentEvent::Started(_)) = event {
+                watch.drift_alert = self.log.add(AlertKind::Drifted, frame, watch.clock_s, model).number;
+            }
+            self.log.update(watch.drift_alert, event);
         }
     }
 
@@ -114,10 +129,10 @@ impl Alerts {
         true
     }
 
-    /// The device is gone or learned anew, which ends its incident.
+    /// The device is gone or learned anew, which ends its incidents.
     pub fn forget(&mut self, id: &DeviceId) {
         if let Some(mut watch) = self.watches.remove(id) {
-            self.log.update(watch.alert, watch.detector.finish());
+            watch.finish(&mut self.log);
         }
     }
 }
