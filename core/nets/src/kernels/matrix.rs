@@ -169,7 +169,11 @@ impl Product<'_> {
         for start in (0..self.right.rows).step_by(slice) {
             let depth = start..self.right.rows.min(start + slice);
             self.band::<S, 8, 2>(simd, 0..tall, &depth, output);
-            self.band::<S, 4, 2>(simd, tall..short, &depth, output);
+            // With four lanes, a group's whole width is the quicker tile.
+            match S::f32s::LEN {
+                4 => self.band::<S, 2, 4>(simd, tall..short, &depth, output),
+                _ => self.band::<S, 4, 2>(simd, tall..short, &depth, output),
+            }
             self.band::<S, 1, 4>(simd, short..self.left.rows, &depth, output);
         }
     }
