@@ -108,74 +108,64 @@ impl<Columns: Axis> Winograd<Columns> {
         }
     }
 
+    #[rustfmt::skip]
     #[inline(always)]
     fn to_points<S: Simd>(simd: S, stage: Stage, tiles: Tiles, maps: &[f32], points: &mut [f32]) {
         let zero = S::f32s::splat(simd, 0.0);
-        Self::for_each_place::<S>(
-            stage,
-            tiles,
-            [maps.len(), points.len()],
-            #[inline(always)]
-            |place| {
-                let mut half = [[zero; SPAN]; SPAN];
-                unrolled!(row < Four::length(stage) => if place.rows[row] {
-                    let mut line = [zero; SPAN];
-                    unrolled!(column < Columns::length(stage) => if place.columns[column] {
-                        let offset = place.pixel(tiles, row, column);
-                        // SAFETY: the pixel is in its map, and `for_each_place` found the map in `maps`.
-                        line[column] = unsafe { load(simd, maps, offset) };
-                    });
-                    half[row] = Columns::to_points::<S>(stage, line);
+        Self::for_each_place::<S>(stage, tiles, [maps.len(), points.len()], #[inline(always)] |place| {
+            let mut half = [[zero; SPAN]; SPAN];
+            unrolled!(row < Four::length(stage) => if place.rows[row] {
+                let mut line = [zero; SPAN];
+                unrolled!(column < Columns::length(stage) => if place.columns[column] {
+                    let offset = place.pixel(tiles, row, column);
+                    // SAFETY: the pixel is in its map, and `for_each_place` found the map in `maps`.
+                    line[column] = unsafe { load(simd, maps, offset) };
                 });
-                unrolled!(column < Columns::POINTS => {
-                    let mut line = [zero; SPAN];
-                    unrolled!(row < SPAN => line[row] = half[row][column]);
-                    let line = Four::to_points::<S>(stage, line);
-                    unrolled!(row < Four::POINTS => {
-                        let offset = place.point(tiles, row * Columns::POINTS + column);
-                        // SAFETY: `for_each_place` found room for every point of every tile.
-                        unsafe { store::<S>(points, offset, line[row]) };
-                    });
+                half[row] = Columns::to_points::<S>(stage, line);
+            });
+            unrolled!(column < Columns::POINTS => {
+                let mut line = [zero; SPAN];
+                unrolled!(row < SPAN => line[row] = half[row][column]);
+                let line = Four::to_points::<S>(stage, line);
+                unrolled!(row < Four::POINTS => {
+                    let offset = place.point(tiles, row * Columns::POINTS + column);
+                    // SAFETY: `for_each_place` found room for every point of every tile.
+                    unsafe { store::<S>(points, offset, line[row]) };
                 });
-            },
-        );
+            });
+        });
     }
 
     /// Input tiles overlap, so that stage adds to `maps`. The others overwrite it.
+    #[rustfmt::skip]
     #[inline(always)]
     fn from_points<S: Simd>(simd: S, stage: Stage, tiles: Tiles, points: &[f32], maps: &mut [f32]) {
         let zero = S::f32s::splat(simd, 0.0);
-        Self::for_each_place::<S>(
-            stage,
-            tiles,
-            [maps.len(), points.len()],
-            #[inline(always)]
-            |place| {
-                let mut half = [[zero; SPAN]; SPAN];
-                unrolled!(column < Columns::POINTS => {
-                    let mut line = [zero; SPAN];
-                    unrolled!(row < Four::POINTS => {
-                        let offset = place.point(tiles, row * Columns::POINTS + column);
-                        // SAFETY: `for_each_place` found every point of every tile.
-                        line[row] = unsafe { load(simd, points, offset) };
-                    });
-                    let line = Four::from_points::<S>(stage, line);
-                    unrolled!(row < SPAN => half[row][column] = line[row]);
+        Self::for_each_place::<S>(stage, tiles, [maps.len(), points.len()], #[inline(always)] |place| {
+            let mut half = [[zero; SPAN]; SPAN];
+            unrolled!(column < Columns::POINTS => {
+                let mut line = [zero; SPAN];
+                unrolled!(row < Four::POINTS => {
+                    let offset = place.point(tiles, row * Columns::POINTS + column);
+                    // SAFETY: `for_each_place` found every point of every tile.
+                    line[row] = unsafe { load(simd, points, offset) };
                 });
-                unrolled!(row < Four::length(stage) => if place.rows[row] {
-                    let line = Columns::from_points::<S>(stage, half[row]);
-                    unrolled!(column < Columns::length(stage) => if place.columns[column] {
-                        let offset = place.pixel(tiles, row, column);
-                        // SAFETY: the pixel is in its map, and `for_each_place` found the map in `maps`.
-                        unsafe {
-                            let adds = stage == Stage::Input;
-                            let value = if adds { line[column] + load(simd, maps, offset) } else { line[column] };
-                            store::<S>(maps, offset, value);
-                        }
-                    });
+                let line = Four::from_points::<S>(stage, line);
+                unrolled!(row < SPAN => half[row][column] = line[row]);
+            });
+            unrolled!(row < Four::length(stage) => if place.rows[row] {
+                let line = Columns::from_points::<S>(stage, half[row]);
+                unrolled!(column < Columns::length(stage) => if place.columns[column] {
+                    let offset = place.pixel(tiles, row, column);
+                    // SAFETY: the pixel is in its map, and `for_each_place` found the map in `maps`.
+                    unsafe {
+                        let adds = stage == Stage::Input;
+                        let value = if adds { line[column] + load(simd, maps, offset) } else { line[column] };
+                        store::<S>(maps, offset, value);
+                    }
                 });
-            },
-        );
+            });
+        });
     }
 
     fn input_points(tiles: Tiles, input: &[f32]) -> Buffer {
