@@ -69,9 +69,10 @@ test("captures are compared, and bad settings are explained", async (t) => {
   await view.sees("Confusion matrix, tp-net");
   await view.sees("spoofers: node-3");
 
-  await view.set("Settings as TOML", "methods = ['<b>']");
+  // The settings are checked as the button goes down, and it must still be there when it comes up.
+  await view.page.getByLabel("Settings as TOML").fill("methods = ['<b>']");
+  await view.page.getByRole("button", { name: "Run" }).click({ delay: 500 });
   await view.sees("there is no method '<b>'", view.panel("Experiment"));
-  await view.click("Run");
   await view.sees(/Stopped: .*no method/);
 });
 

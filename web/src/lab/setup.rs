@@ -35,7 +35,6 @@ pub fn ExperimentPanel(lab: Lab) -> impl IntoView {
                     on_change=choose
                 />
             </div>
-            {outline}
             <div class="fields">
                 <Choice
                     label="Size"
@@ -57,6 +56,8 @@ pub fn ExperimentPanel(lab: Lab) -> impl IntoView {
                 </button>
                 <button disabled=move || !lab.is_busy() on:click=move |_| lab.stop(Status::Cancelled)>"Cancel"</button>
             </div>
+            // Last, since leaving the settings changes it, and would move Run from under a click.
+            {outline}
         </Panel>
     }
     .into_any()
