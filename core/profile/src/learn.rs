@@ -30,6 +30,8 @@ const MAX_THRESHOLD: f32 = 0.0;
 /// Where a chance match would be followed, the limit is lower by this, divided by the number of devices: the fewer
 /// there are, the less the background says about strangers.
 const DOUBT: f32 = 0.5;
+/// A channel whose usual log step is below this lives on its adopted frames, and so would a stranger.
+const FOLLOWED_STEP: f32 = -1.5;
 /// How much larger than the usual log step an adopted one may be.
 const STEP_ROOM: f32 = 1.5;
 /// Unrelated frames come this near, so they could be adopted by chance.
@@ -142,7 +144,7 @@ impl<'a> Candidate<'a> {
         // The last two frames are left out, since frames often come in bursts with nearly the same channel.
         let steps = later().map(|at| templates[at].nearest(&templates[..at.saturating_sub(2).max(half)]).1);
         let steps: Vec<f32> = steps.collect();
-        let is_followed = quantile(steps.iter().copied(), 0.5) <= MAX_STEP;
+        let is_followed = quantile(steps.iter().copied(), 0.5) <= FOLLOWED_STEP;
         let step = (quantile(steps.into_iter(), 0.9) + STEP_ROOM).min(MAX_STEP.min(-STEP_LUCK / freedom));
 
         let changes = templates[half - 1..].windows(2).map(|pair| pair[0].distance(&pair[1]).ln());
@@ -154,8 +156,9 @@ impl<'a> Candidate<'a> {
         let usual = quantile(trials.iter().map(|it| it.strangeness + it.to_anchor), 0.5);
         let strangers = chance_score(freedom) + margin(grid, &model, &anchors, &self.covariance, others, settings.seed);
         let within_budget = quantile(needs.iter().copied(), 1.0 - budget);
-        // In fast fading nothing is followed, and the enrolment has shown all the change there is.
-        let (room, doubt) = if is_followed { (MIN_ROOM, DOUBT / (others.count + 1) as f32) } else { (0.0, 0.0) };
+        // In fast fading the enrolment has shown all the change there is.
+        let room = if jump.is_some() { MIN_ROOM } else { 0.0 };
+        let doubt = if is_followed { DOUBT / (others.count + 1) as f32 } else { 0.0 };
         let lowest = (within_budget + room).min(STRANGER_SCORE).max(within_budget);
         let threshold = strangers.min(usual + MAX_ROOM).max(lowest).min(MAX_THRESHOLD - doubt);
 
