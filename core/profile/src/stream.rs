@@ -15,6 +15,10 @@ const RETURN: f32 = 2.2;
 const LEAP: f32 = 3.5;
 /// A person who passes an antenna seldom starts with a step as large as this.
 const MIN_LEAP: f32 = 0.4;
+/// The channel is disturbed while its pace is above this share of the least jump.
+const DISTURBED: f32 = 0.5;
+/// A step of this share of a leap shows that the leap was part of the disturbance.
+const RESTLESS: f32 = 1.0 / 3.0;
 /// How much of the pace each step replaces.
 const PACE_RATE: f32 = 0.25;
 /// A channel that glides out of its profile gets this many of the device's silences to glide back.
@@ -39,6 +43,8 @@ pub struct Stream {
     last_accepted_s: Option<f64>,
     /// Whether small steps, with no silence between them, lead from the last accepted frame to the last frame.
     unbroken: bool,
+    /// A leap out of a disturbed channel. A passer-by goes on in large steps, and a second sender is steady.
+    doubtful_leap: Option<f32>,
 }
 
 impl Stream {
@@ -51,18 +57,23 @@ impl Stream {
             Some(last) => {
                 let step = heard.template.distance(&last.template);
                 if let Some(least) = limits.jump.map(f32::exp).filter(|&least| step > least) {
+                    let is_disturbed = self.pace > DISTURBED * least;
                     let back = self.before_last.as_ref().map_or(1.0, |older| older.distance(&heard.template));
                     let [least_return, least_leap] = [RETURN * back, MIN_LEAP.max(LEAP * self.pace)];
                     let least = least.max(least_return.min(least_leap));
                     if step > least {
                         let step = step.min(model.direct_distance(grid, &last.sample, &heard.sample));
                         jumped = step > least;
-                        self.unbroken &= !(jumped && step > least_leap);
+                        if jumped && step > least_leap {
+                            self.unbroken &= is_disturbed;
+                            self.doubtful_leap = Some(step);
+                        }
                     }
                 }
                 // Jumps stay out of the pace, so that a second sender cannot raise it.
                 if !jumped {
                     self.pace += PACE_RATE * (step - self.pace);
+                    self.doubtful_leap.take_if(|leap| step > RESTLESS * *leap);
                 }
                 self.unbroken &= limits.jump.is_some() && heard.time_s - last.time_s <= limits.silence_s;
                 // In a flat channel, only the antennas show a jump.
@@ -78,7 +89,7 @@ impl Stream {
     /// The frame just heard was accepted.
     pub fn accept(&mut self) {
         self.last_accepted_s = self.last.as_ref().map(|last| last.time_s);
-        self.unbroken = true;
+        (self.unbroken, self.doubtful_leap) = (true, None);
     }
 
     /// The frame just heard was refused.
@@ -87,6 +98,6 @@ impl Stream {
         let absent_s = absent_s.unwrap_or(f64::INFINITY);
         self.unbroken &= absent_s <= GLIDE_SILENCES * limits.silence_s;
         let outcome = if absent_s <= limits.silence_s { Outcome::Reject } else { Outcome::Unsure };
-        Decision { outcome, score, suspect: jumped || !self.unbroken }
+        Decision { outcome, score, suspect: jumped || !self.unbroken || self.doubtful_leap.is_some() }
     }
 }

@@ -52,6 +52,16 @@ fn a_passer_by_during_enrolment_does_not_let_strangers_in() {
 }
 
 #[test]
+fn a_leap_within_a_disturbance_raises_no_alert() {
+    let mut simulation = office(8003);
+    let mut profiles = enrolled(&simulation.frames(200));
+    let mut detector = IncidentDetector::default();
+    for frame in simulation.frames(10_000).iter().skip(1).step_by(5) {
+        assert_eq!(detector.observe(frame.time_s, profiles.judge(frame).suspect), None);
+    }
+}
+
+#[test]
 fn people_raise_no_alert_and_attackers_do() {
     for kind in [AttackKind::Takeover { silence_s: 5.0 }, AttackKind::Relay, AttackKind::Nearby { wavelengths: 1.0 }] {
         let mut simulation = office(12);
