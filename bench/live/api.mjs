@@ -1,7 +1,7 @@
 // Each call of `tlpha watch`'s HTTP API, with 30 devices enrolled and with ten times as many, while it judges.
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { lab, run } from "./harness.mjs";
+import { run } from "./harness.mjs";
 
 const RUNS = 5;
 
@@ -11,7 +11,7 @@ async function milliseconds(work) {
   return performance.now() - start;
 }
 
-async function timeCalls(devices) {
+async function timeCalls(lab, devices) {
   lab.run("simulate", "--antennas", "1", "--devices", `${devices}`, "-o", "trusted.npz");
   lab.run("enroll", "trusted.npz", "-o", "model");
   const source = `sim,antennas=1,devices=${devices},rate=20`;
@@ -45,8 +45,8 @@ async function timeCalls(devices) {
   return best;
 }
 
-async function all() {
-  const [usual, large] = [await timeCalls(30), await timeCalls(300)];
+async function all(lab) {
+  const [usual, large] = [await timeCalls(lab, 30), await timeCalls(lab, 300)];
   console.log("| call | 30 devices, ms | 300 devices, ms |\n|---|--:|--:|");
   for (const name in usual) console.log(`| ${name} | ${usual[name].toFixed(1)} | ${large[name].toFixed(1)} |`);
 }
