@@ -9,9 +9,26 @@ async function startPage(loading) {
   }
 }
 
+/** A worker gets its compiled module first, and then lists of files and encoded messages. */
+async function receive(data) {
+  if (data instanceof WebAssembly.Module) {
+    wasm_bindgen.initSync({ module: data });
+  } else if (Array.isArray(data)) {
+    if (data.length > 0 && !self.reader) {
+      self.reader = await import("./tlpha-reader.js");
+      await self.reader.default();
+    }
+    self.reader?.takeFiles(data);
+  } else {
+    wasm_bindgen.receive(new Uint8Array(data));
+  }
+}
+
 if (self.document) {
   startPage(document.getElementById("loading"));
 } else {
   self.importScripts("tlpha-worker.js");
-  self.onmessage = ({ data: module }) => wasm_bindgen.initSync({ module });
+  // Each message waits for the one before, which may be loading the reader. A failure reaches the page as an error event.
+  let turn = Promise.resolve();
+  self.onmessage = ({ data }) => (turn = turn.then(() => receive(data)).catch((error) => self.reportError(error)));
 }

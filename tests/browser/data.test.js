@@ -128,6 +128,22 @@ test("a dropped folder gives the files directly in it, and an empty one says so"
   assert.equal(await view.panel("Captures").getByRole("listitem").count(), names.length);
 });
 
+test("two files of one name are not taken for one device, and only files make the page fetch the reader", async (t) => {
+  const lab = new Lab(t);
+  const view = await openData(lab);
+  const fetched = [];
+  view.page.context().on("request", (request) => fetched.push(request.url().split("/").pop()));
+  await view.page.reload();
+  await view.show("Lab");
+  await view.sees("Twenty nodes");
+  await view.show("Data");
+  assert.ok(fetched.includes("tlpha-worker_bg.wasm") && !fetched.includes("tlpha-reader_bg.wasm"));
+  const log = (row) => ({ name: "log.csv", mimeType: "text/csv", buffer: Buffer.from(`${row}\n`.repeat(5)) });
+  await view.chooseFiles(log("3,1,4,1,5,9,2,6"), log("2,7,1,8,2,8,1,8"));
+  await view.sees("another file of this name is the device log already");
+  await view.sees("5 frames", view.panel("Layouts"));
+});
+
 test("the page's recording holds what arrived", async (t) => {
   const lab = new Lab(t);
   const live = await lab.open((await lab.serve(["--source", "sim,paused,devices=2"])).address);

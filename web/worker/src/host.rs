@@ -15,7 +15,7 @@ use wasm_bindgen::prelude::*;
 
 use crate::{
     agent::Agent,
-    captures,
+    files,
     keeper::Keeper,
     scope::{now_s, post, scope},
 };
@@ -74,7 +74,7 @@ impl Host {
             ToWorker::Simulate { name, scenario } => {
                 self.play(Stage::simulation(&name, &scenario).map_err(|error| error.to_string()), false);
             }
-            ToWorker::Replay { settings, keep_model } => self.play(captures::replay(&settings, keep_model), keep_model),
+            ToWorker::Replay { settings, keep_model } => self.play(files::replay(&settings, keep_model), keep_model),
             ToWorker::Connect { url, token } => self.switch_to(Feed::Agent(Agent::new(url, token)), false),
             ToWorker::Record(on) => self.session.record(on),
             ToWorker::Restore(model) => self.session.begin(model),

@@ -6,9 +6,7 @@ use std::{
 };
 
 use tlpha_core::{
-    csi::Frame,
     eval::{Captures, Experiment, Finding, Kept, Results, presets},
-    formats::FormatError,
     protocol::{
         FromWorker,
         data::ReadSettings,
@@ -19,7 +17,7 @@ use tlpha_core::{
 use wasm_bindgen::prelude::*;
 
 use crate::{
-    captures,
+    files,
     scope::{now_s, post, scope},
 };
 
@@ -115,18 +113,22 @@ fn redraw() {
 
 fn read_captures(recipe: &Recipe, settings: &ReadSettings) -> Result<Captures, String> {
     let (mut read, mut values) = (Captures::default(), 0);
-    let take = |name: &str, frame: Frame| {
-        values += frame.values.len();
-        if values > MOST_VALUES {
-            let advice = format!("the captures hold over the page's {MOST_VALUES} CSI values; use tlpha evaluate");
-            return Err(FormatError::Unsupported(advice));
+    if recipe.captures.is_empty() && recipe.test_captures.is_empty() {
+        // The reader has not been loaded.
+        return Ok(read);
+    }
+    for (position, name) in files::list() {
+        let frames = if recipe.test_captures.contains(&name) { &mut read.test_frames } else { &mut read.frames };
+        for frame in files::open(position, settings) {
+            let frame = frame.map_err(|error| format!("cannot read {name}: {error}"))?;
+            values += frame.values.len();
+            if values > MOST_VALUES {
+                return Err(format!("the captures hold over the page's {MOST_VALUES} CSI values; use tlpha evaluate"));
+            }
+            frames.push(frame);
         }
-        let tested = recipe.test_captures.iter().any(|it| it == name);
-        if tested { &mut read.test_frames } else { &mut read.frames }.push(frame);
-        Ok(())
-    };
-    let fault = captures::read(settings, None, take).find_map(|file| Some((file.name, file.error?)));
-    fault.map_or(Ok(read), |(name, error)| Err(format!("cannot read {name}: {error}")))
+    }
+    Ok(read)
 }
 
 /// The page cancels by ending this worker, so the run need not look for messages.

@@ -1,40 +1,33 @@
 //! The worker behind the page. One runs the engine and its frames' source; others train, read files and do the Lab's runs.
 
 mod agent;
-mod captures;
-mod data;
-mod dropped;
+mod files;
 mod host;
 mod keeper;
 mod lab;
-mod scope;
 
 use tlpha_core::{
     engine::run_job,
     protocol::{FromWorker, Job, ToWorker, decode},
 };
+use tlpha_worker::scope::{self, now_s, post};
 use wasm_bindgen::prelude::*;
-use web_sys::MessageEvent;
-
-use crate::scope::{bytes_of, now_s, post, scope};
 
 const PROGRESS_INTERVAL_S: f64 = 0.1;
 
 fn main() {
     console_error_panic_hook::set_once();
-    let on_message = Closure::<dyn Fn(MessageEvent)>::new(|event: MessageEvent| {
-        if let Some(files) = event.data().dyn_ref() {
-            return dropped::replace(files);
-        }
-        match decode(&bytes_of(&event)).expect("page and worker are built together") {
-            ToWorker::Train(job) => train(job),
-            ToWorker::Data(request) => data::handle(request),
-            ToWorker::Lab(request) => lab::handle(request),
-            message => host::with(|host| host.handle(message)),
-        }
-    });
-    scope().set_onmessage(Some(on_message.into_js_value().unchecked_ref()));
     post(&FromWorker::Ready);
+}
+
+#[wasm_bindgen]
+pub fn receive(message: &[u8]) {
+    match decode(message).expect("page and worker are built together") {
+        ToWorker::Train(job) => train(job),
+        ToWorker::Data(request) => files::answer(&request),
+        ToWorker::Lab(request) => lab::handle(request),
+        message => host::with(|host| host.handle(message)),
+    }
 }
 
 /// The page cancels by ending this worker, so the loop need not look for messages.

@@ -36,11 +36,7 @@ pub fn handle(request: DataRequest) {
     let reply = OPENED.with_borrow_mut(|(settings, survey)| match request {
         DataRequest::Open(chosen) => {
             (*settings, *survey) = (chosen, Survey::default());
-            let take = |_: &str, frame| {
-                survey.add(frame);
-                Ok(())
-            };
-            let files = captures::read(settings, progress_meter(), take).collect();
+            let files = captures::read(settings, progress_meter(), |frame| survey.add(frame)).collect();
             DataReply::Overview(Overview { files, ..survey.overview() })
         }
         DataRequest::Show { id, column } => {
@@ -68,10 +64,7 @@ fn export(position: usize, csv: bool, settings: &ReadSettings, survey: &Survey) 
         return Err(FormatError::Unwritable("they are too many for the page; use tlpha convert"));
     }
     let mut frames = Vec::new();
-    let take = |_: &str, frame: Frame| {
-        frames.extend((frame.layout == wanted.layout).then_some(frame));
-        Ok(())
-    };
+    let take = |frame: Frame| frames.extend((frame.layout == wanted.layout).then_some(frame));
     // The overview has told of each file's faults.
     captures::read(settings, progress_meter(), take).for_each(drop);
     if frames.len() as u64 != wanted.frames {

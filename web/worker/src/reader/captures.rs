@@ -1,4 +1,4 @@
-//! The dropped files as frames, for the Data view, the Lab and a replay.
+//! The dropped files as frames.
 
 use tlpha_core::{
     OpenOptions,
@@ -7,21 +7,16 @@ use tlpha_core::{
     iq::IqInfo,
     phy::{ReceiverChoice, sounder::SounderSettings},
     protocol::data::{FileReport, IqReceiver, RawIq, ReadSettings},
-    stage::{Replay, Stage, Track},
 };
 
 use crate::dropped::{self, Meter};
 
-/// Reads a file for each report that is drawn. `take` gets each frame with its file's name, and an error ends that file.
-pub fn read(
-    settings: &ReadSettings,
-    meter: Meter,
-    mut take: impl FnMut(&str, Frame) -> Result<(), FormatError>,
-) -> impl Iterator<Item = FileReport> {
+/// Reads a file for each report that is drawn. `take` gets each frame.
+pub fn read(settings: &ReadSettings, meter: Meter, mut take: impl FnMut(Frame)) -> impl Iterator<Item = FileReport> {
     dropped::captures().into_iter().map(move |(position, name)| {
         let mut report = FileReport { name, ..FileReport::default() };
         let outcome = open(position, settings, &meter).and_then(|mut capture| {
-            let outcome = capture.try_for_each(|frame| take(&report.name, frame?).map(|()| report.frames += 1));
+            let outcome = capture.try_for_each(|frame| frame.map(&mut take).map(|()| report.frames += 1));
             report.format = capture.format().into();
             report.skipped = capture.report().skipped.clone().into_iter().collect();
             report.notes.clone_from(&capture.report().notes);
@@ -34,23 +29,7 @@ pub fn read(
     })
 }
 
-/// Plays the files that can be read; the Data view has told of the others.
-pub fn replay(settings: &ReadSettings, once: bool) -> Result<Stage, String> {
-    let track = |(position, name): &(usize, String)| {
-        let (position, settings) = (*position, settings.clone());
-        Track::new(name, Box::new(move || open(position, &settings, &None)), None).ok()
-    };
-    let captures = dropped::captures();
-    let tracks: Vec<Track> = captures.iter().filter_map(track).collect();
-    let name = match tracks.len() {
-        0 => return Err("none of the files can be read".into()),
-        1 => captures[0].1.clone(),
-        count => format!("{} and {} more", captures[0].1, count - 1),
-    };
-    Ok(Stage::replay(&name, Replay::new(tracks, !once)))
-}
-
-fn open(position: usize, settings: &ReadSettings, meter: &Meter) -> Result<Capture, FormatError> {
+pub fn open(position: usize, settings: &ReadSettings, meter: &Meter) -> Result<Capture, FormatError> {
     let csi = ReadOptions {
         axes: settings.axes.as_deref().map(str::parse).transpose()?,
         variable: settings.variable.clone(),
@@ -60,7 +39,17 @@ fn open(position: usize, settings: &ReadSettings, meter: &Meter) -> Result<Captu
         ..ReadOptions::default()
     };
     let raw_iq = settings.raw_iq.as_ref().map(iq_info).transpose()?;
-    dropped::open(position, &OpenOptions { csi, raw_iq, receiver: receiver(&settings.receiver)? }, meter)
+    let options = OpenOptions { csi, raw_iq, receiver: receiver(&settings.receiver)? };
+    // a/log.dat and b/log.dat may be two senders, and under one id each would pass for the other.
+    if dropped::has_earlier_namesake(position) {
+        let mut capture = dropped::open(position, &options, &None)?;
+        if let Some(id) = capture.next().and(capture.id_from_name()) {
+            return Err(bad_option(format!(
+                "another file of this name is the device {id} already; rename one of them"
+            )));
+        }
+    }
+    dropped::open(position, &options, meter)
 }
 
 fn iq_info(raw: &RawIq) -> Result<IqInfo, FormatError> {

@@ -24,10 +24,12 @@ const BLOCKS_KEPT: usize = 6;
 thread_local! {
     /// Readers must be `Send` and browser objects are not, so readers hold a position in this list.
     static FILES: RefCell<Vec<File>> = RefCell::default();
+    static NAMES: RefCell<Vec<String>> = RefCell::default();
 }
 
 pub fn replace(files: &Array) {
     FILES.set(files.iter().map(JsCast::unchecked_into).collect());
+    NAMES.set(FILES.with_borrow(|files| files.iter().map(File::name).collect()));
 }
 
 pub fn total_bytes() -> f64 {
@@ -36,8 +38,12 @@ pub fn total_bytes() -> f64 {
 
 /// Each capture's position and name.
 pub fn captures() -> Vec<(usize, String)> {
-    let names: Vec<String> = FILES.with_borrow(|files| files.iter().map(File::name).collect());
+    let names = NAMES.with_borrow(Vec::clone);
     names.iter().cloned().enumerate().filter(|(_, name)| !is_companion(Path::new(name), &names)).collect()
+}
+
+pub fn has_earlier_namesake(position: usize) -> bool {
+    NAMES.with_borrow(|names| names.get(position).is_some_and(|name| names[..position].contains(name)))
 }
 
 /// Told the size of every block that is read.
