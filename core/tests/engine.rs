@@ -201,7 +201,10 @@ fn each_attack_raises_one_alert_which_ends_with_it() {
             "{kind:?}: {:?}",
             (alert.open, alert.frames, alert.start_s)
         );
-        assert!(alert.expected.len() == 4 && alert.expected != alert.observed);
+        // Noise alone leaves the victim's own frames about 0.6 dB from what is expected.
+        let gaps_db = alert.expected.concat().into_iter().zip(alert.observed.concat()).map(|(a, b)| (a - b).abs());
+        let mean_gap_db = gaps_db.clone().sum::<f32>() / gaps_db.count() as f32;
+        assert!(alert.expected.len() == 4 && mean_gap_db > 1.5, "{kind:?}: {mean_gap_db}");
 
         office.room.stop_attack(&id(1)).unwrap();
         office.play(700);

@@ -87,6 +87,11 @@ impl IncidentDetector {
         open.map(IncidentEvent::Ended)
     }
 
+    /// Whether suspect frames have come that may yet start an incident.
+    pub fn is_gathering(&self) -> bool {
+        self.run.is_some() && self.alarmed_s.is_none()
+    }
+
     pub fn open(&self) -> Option<Incident> {
         self.alarmed_s.and(self.run)
     }

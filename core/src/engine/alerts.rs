@@ -36,6 +36,8 @@ struct Watch {
     detector: IncidentDetector,
     /// The number of its latest spoofing alert.
     alert: u64,
+    /// The highest-scoring frame of the evidence so far. The victim's own frames jump too, when they follow a spoofer's.
+    worst: Option<(f32, Frame)>,
     drift: DriftDetector,
     /// The number of its latest drift alert.
     drift_alert: u64,
@@ -96,8 +98,14 @@ impl Alerts {
             watch.clock_s = frame.time_s;
         }
         let event = watch.detector.observe(watch.clock_s, judgement.suspect);
+        let worse = watch.worst.as_ref().filter(|(score, _)| *score >= judgement.score).map(|(_, frame)| frame);
         if let Some(IncidentEvent::Started(_)) = event {
-            watch.alert = self.log.add(AlertKind::Spoofing, frame, watch.clock_s, model).number;
+            watch.alert = self.log.add(AlertKind::Spoofing, worse.unwrap_or(frame), watch.clock_s, model).number;
+        }
+        if !watch.detector.is_gathering() {
+            watch.worst = None;
+        } else if judgement.suspect && worse.is_none() {
+            watch.worst = Some((judgement.score, frame.clone()));
         }
         self.log.update(watch.alert, event);
         if judgement.is_accepted() {
