@@ -11,7 +11,7 @@ use indicatif::ProgressBar;
 use tlpha_core::{
     csi::Frame,
     formats::{Axes, Capture, FormatError, NexmonChip, ReadOptions},
-    is_companion, open_capture,
+    open_capture, sigmf_datasets,
 };
 
 use crate::{
@@ -43,8 +43,8 @@ pub struct ReadArgs {
     /// Take each folder for one device, named after the folder
     #[arg(long, conflicts_with = "label_by_file")]
     label_by_folder: bool,
-    /// Take files of one name in different folders for one device
-    #[arg(long, conflicts_with = "label_by_folder")]
+    /// Take files or folders of one name in different places for one device
+    #[arg(long)]
     join_namesakes: bool,
     #[command(flatten)]
     iq: IqArgs,
@@ -104,11 +104,12 @@ impl ReadArgs {
                 Ok(())
             })?;
             // a/log.dat and b/log.dat may be two senders, and under one id each would pass for the other.
-            if let Some(id) = capture.id_from_name().filter(|_| !self.join_namesakes && !self.label_by_folder) {
+            if let Some(id) = capture.id_from_name().filter(|_| !self.join_namesakes) {
                 let first: &Path = first_named.entry(id.clone()).or_insert(path.as_path());
+                let part = if self.label_by_folder { "rename a folder" } else { "give --label-by-folder" };
                 ensure!(
                     folder_of(first)? == folder_of(path)?,
-                    "{} and {} would both be the device {id}; give --label-by-folder if they are two devices, or \
+                    "{} and {} would both be the device {id}; {part} if they are two devices, or give \
                      --join-namesakes if they are one",
                     first.display(),
                     path.display()
@@ -138,9 +139,9 @@ pub fn expand(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
         inside.sort();
         files.extend(inside);
     }
-    let metadata: Vec<&PathBuf> =
-        files.iter().filter(|file| file.extension().is_some_and(|it| it == "sigmf-meta")).collect();
-    Ok(files.iter().filter(|file| !is_companion(file, &metadata)).cloned().collect())
+    let datasets = sigmf_datasets(&files, |path| File::open(path));
+    files.retain(|file| !datasets.contains(file));
+    Ok(files)
 }
 
 fn folder_of(file: &Path) -> std::io::Result<PathBuf> {

@@ -8,7 +8,7 @@ use std::{
     time::{SystemTime, UNIX_EPOCH},
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use rusqlite::{Connection, OptionalExtension};
 use tlpha_core::{
     csi::{DeviceId, Frame, UpperLayer},
@@ -24,6 +24,8 @@ use crate::{
 /// A value is 8 bytes, big-endian, since SQLite's integers are signed. Such blobs compare as the numbers do.
 const SCHEMA: &str = "CREATE TABLE counters (kind TEXT, name TEXT, value BLOB NOT NULL, PRIMARY KEY (kind, name))";
 const FORMAT: Format = Format { mark: *b"tlpc", version: 1, schema: SCHEMA, exclusive: false };
+/// SQLite takes a file of a byte or none for a new database.
+const SMALLEST_DATABASE_BYTES: u64 = 512;
 /// The first counter that no sender has reserved.
 const SENT: &str = "sent";
 /// The last counter that verified.
@@ -41,6 +43,13 @@ fn update<T>(change: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<
     let path = files::home()?.join("counters.sqlite");
     let _lock = files::lock(&path)?;
     let transact = || -> Result<T> {
+        if !path.try_exists()? {
+            // It appears whole, so an empty file can only be one that has lost its counters.
+            let draft = path.with_added_extension("new");
+            database::open(&draft, &FORMAT)?;
+            fs::rename(draft, &path)?;
+        }
+        ensure!(path.metadata()?.len() >= SMALLEST_DATABASE_BYTES, "it has been cut short");
         let mut connection = database::open(&path, &FORMAT)?;
         for kind in [SENT, VERIFIED] {
             let old = path.with_file_name(format!("counters-{kind}.json"));

@@ -1,17 +1,14 @@
 //! Opens a file of CSI or of IQ samples as frames, the same way for the page and the command line.
 
 use std::{
+    collections::BTreeSet,
     io::{self, Read, Seek},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use tlpha_formats::{Capture, FormatError, ReadOptions, Report};
 use tlpha_iq::{IqError, IqFrames, IqInfo, IqReader, SigmfMetadata};
 use tlpha_phy::ReceiverChoice;
-
-/// A SigMF dataset, or a raw file that metadata may name as one.
-const SAMPLE_EXTENSIONS: [&str; 11] =
-    ["sigmf-data", "bin", "raw", "iq", "cfile", "cf32", "fc32", "cs16", "sc16", "cs8", "cu8"];
 
 /// What a file cannot say about itself.
 #[derive(Clone, Default)]
@@ -48,12 +45,18 @@ pub fn open_capture<R: Read + Seek + Send + 'static>(
     Ok(capture.with_options(&name, &options.csi))
 }
 
-/// Whether `path` is the samples of a SigMF recording whose metadata is among `others`, and so no capture of its own.
-pub fn is_companion(path: &Path, others: &[impl AsRef<Path>]) -> bool {
-    let metadata = path.with_extension("sigmf-meta");
-    let extension = path.extension().unwrap_or_default();
-    SAMPLE_EXTENSIONS.iter().any(|it| extension.eq_ignore_ascii_case(it))
-        && others.iter().any(|other| other.as_ref() == metadata)
+/// The samples of each SigMF recording whose metadata is among `paths`. Those are no captures of their own.
+pub fn sigmf_datasets<R: Read>(
+    paths: &[impl AsRef<Path>],
+    mut open: impl FnMut(&Path) -> io::Result<R>,
+) -> BTreeSet<PathBuf> {
+    let is_metadata = |path: &&Path| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("sigmf-meta"));
+    // Metadata that cannot be read is reported when it is opened.
+    let dataset = |path: &Path| match open(path).ok().and_then(|file| SigmfMetadata::read(file).ok()) {
+        Some(metadata) => metadata.dataset_path(path),
+        None => path.with_extension("sigmf-data"),
+    };
+    paths.iter().map(AsRef::as_ref).filter(is_metadata).map(dataset).collect()
 }
 
 /// The frames that a receiver finds in a recording. The report counts the packets that gave none.

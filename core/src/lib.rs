@@ -7,7 +7,7 @@ pub mod live;
 pub mod stage;
 pub mod survey;
 
-pub use capture::{OpenOptions, is_companion, open_capture};
+pub use capture::{OpenOptions, open_capture, sigmf_datasets};
 pub use tlpha_auth as auth;
 pub use tlpha_channel as channel;
 pub use tlpha_csi::{self as csi, protocol};

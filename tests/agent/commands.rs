@@ -110,11 +110,10 @@ fn each_layout_gets_a_file_and_a_switch_is_no_way_in() {
     lab.run("convert out-2.npz out.npz -o again.npz");
     assert_eq!([lab.read("again.npz"), lab.read("again-2.npz")], [lab.read("out.npz"), lab.read("out-2.npz")]);
     lab.run("convert out-2.npz out.npz -o again.npz");
-    for name in ["day.npz", "day-2.npz"] {
-        fs::copy(lab.path("out.npz"), lab.path(name)).unwrap();
-    }
+    lab.write("day.npz", lab.read("out.npz"));
+    lab.write("day-2.npz", lab.read("out-2.npz").into_iter().skip(1));
     lab.fails("convert out-2.npz out.npz -o day.npz", "would replace day-2.npz");
-    assert_eq!(lab.bytes("day-2.npz"), lab.bytes("out.npz"));
+    assert_eq!(lab.read("day-2.npz").len(), 49);
     let report = lab.run("inspect again.npz");
     assert!(
         report.contains("NumPy .npz") && report.contains("node-2: 50 frames in 0.49 s, 100.00 a second"),
@@ -169,7 +168,25 @@ fn files_of_one_name_are_one_device_only_when_the_user_says_so() {
     }
     assert!(lab.run("enroll a/log.csv b/log.csv --label-by-folder -o out").ends_with(": a, b\n"));
     assert!(lab.run("enroll a/log.csv b/log.csv --join-namesakes -o out").ends_with(": log\n"));
+    for folder in ["a", "b"] {
+        fs::create_dir(lab.path(&format!("{folder}/csi"))).unwrap();
+        fs::copy(lab.path(&format!("{folder}/log.csv")), lab.path(&format!("{folder}/csi/{folder}.csv"))).unwrap();
+    }
+    lab.fails("enroll a/csi b/csi --label-by-folder -o out", "would both be the device csi");
+    assert!(lab.run("enroll a/csi b/csi --label-by-folder --join-namesakes -o out").ends_with(": csi\n"));
     // These carry their ids, so their names do not matter.
     fs::copy(lab.path("a/node-1.npz"), lab.path("b/node-1.npz")).unwrap();
     assert!(lab.run("enroll a/node-1.npz b/node-1.npz -o out").ends_with(": node-1\n"));
+}
+
+#[test]
+fn a_column_that_dwarfs_the_channel_is_never_taken_for_a_subcarrier() {
+    let lab = Lab::new();
+    for (rows, before) in [(1, ""), (15, ""), (100, "-50,")] {
+        let amplitudes = |row| (0..52).map(|at| format!("{}", 1 + (7 * at + row) % 9)).collect::<Vec<_>>().join(",");
+        let table: String =
+            (0..rows).map(|row| format!("{before}{},{}\n", 50_000 + 10 * row, amplitudes(row))).collect();
+        fs::write(lab.path("log.csv"), table).unwrap();
+        lab.fails("inspect log.csv", "is far larger than the others");
+    }
 }

@@ -58,8 +58,10 @@ fn a_sender_never_uses_a_counter_twice_even_if_its_clock_is_behind() {
 
     saved.pragma_update(None, "user_version", 2).unwrap();
     lab.fails("send alice -o d", "format version 2");
-    fs::write(lab.path("counters.sqlite"), "damaged").unwrap();
-    lab.fails("send alice -o d", "counters.sqlite");
+    for damage in ["", "x", "damaged"] {
+        fs::write(lab.path("counters.sqlite"), damage).unwrap();
+        lab.fails("send alice -o d", "counters.sqlite");
+    }
 }
 
 #[test]
@@ -78,6 +80,13 @@ fn sigmf_opens_by_either_file_as_a_folder_as_an_archive_and_raw() {
     lab.run("convert iq/air.sigmf-meta -o iq/air.csv");
     assert_eq!(counters(&lab, "iq").len(), 2 * sent.len());
     fs::remove_file(lab.path("iq/air.csv")).unwrap();
+    // And the samples are, under whatever name the metadata gives them.
+    fs::create_dir(lab.path("named")).unwrap();
+    let mut metadata: serde_json::Value = serde_json::from_slice(&lab.bytes("iq/air.sigmf-meta")).unwrap();
+    metadata["global"]["core:dataset"] = "samples.dat".into();
+    fs::write(lab.path("named/air.sigmf-meta"), metadata.to_string()).unwrap();
+    fs::copy(lab.path("iq/air.sigmf-data"), lab.path("named/samples.dat")).unwrap();
+    assert_eq!(counters(&lab, "named"), sent);
     assert_eq!(sent, (sent[0]..sent[0] + 12).collect::<Vec<_>>());
     for file in ["iq/air.sigmf-data", "iq", "iq/air.sigmf-data iq/air.sigmf-meta", "air.sigmf", raw] {
         assert_eq!(counters(&lab, file), sent, "{file}");

@@ -65,10 +65,13 @@ pub fn write_layouts(groups: &[Vec<Frame>], output: &Path, inputs: &[PathBuf]) -
     ensure!(!groups.is_empty(), "there are no frames to write");
     let paths: Vec<PathBuf> = (1..=groups.len()).map(|number| numbered(output, number)).collect();
     paths.iter().try_for_each(|path| check_not_an_input(path, inputs))?;
-    // The user did not name these, so they replace only what looks like an earlier run's.
+    // The user did not name these, so they replace nothing but an earlier run's copy of the same frames.
     for (frames, path) in groups.iter().zip(&paths).skip(1).filter(|(_, path)| path.exists()) {
-        let is_earlier_run = output.exists() && first_frame(path).is_some_and(|old| old.layout == frames[0].layout);
-        ensure!(is_earlier_run, "a further layout would replace {}; move it, or choose another name", path.display());
+        ensure!(
+            holds(path, frames),
+            "a further layout would replace {}; move or delete it, or choose another name",
+            path.display()
+        );
     }
     let is_csv = has_extension(output, "csv");
     for (frames, path) in groups.iter().zip(&paths) {
@@ -79,8 +82,10 @@ pub fn write_layouts(groups: &[Vec<Frame>], output: &Path, inputs: &[PathBuf]) -
     Ok(())
 }
 
-fn first_frame(path: &Path) -> Option<Frame> {
-    open_capture(path, &OpenOptions::default(), |path| File::open(path)).ok()?.next()?.ok()
+fn holds(path: &Path, frames: &[Frame]) -> bool {
+    let old = open_capture(path, &OpenOptions::default(), |path| File::open(path));
+    let new = frames.iter().map(|frame| Some((frame.id.clone(), frame.values.clone())));
+    old.is_ok_and(|old| old.map(|frame| frame.ok().map(|frame| (frame.id, frame.values))).eq(new))
 }
 
 fn numbered(path: &Path, number: usize) -> PathBuf {

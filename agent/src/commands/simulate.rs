@@ -7,6 +7,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::ProgressIterator;
 use tlpha_core::{
     channel::Simulation,
+    csi::Frame,
     protocol::{Arrival, Attack, AttackKind},
 };
 
@@ -43,6 +44,7 @@ fn attack_parser() -> impl TypedValueParser<Value = AttackKind> {
 
 pub fn run(args: &Args) -> Result<()> {
     check_name(&args.output)?;
+    let truth = args.truth.as_deref().map(Output::create).transpose()?;
     let scenario = args.scenario.build()?;
     let mut simulation = Simulation::new(&scenario)?;
     let rounds = u64::from(args.skip) + u64::from(args.frames);
@@ -57,15 +59,16 @@ pub fn run(args: &Args) -> Result<()> {
         arrivals.extend(simulation.round().into_iter().filter(|_| round >= u64::from(args.skip)));
     }
     let groups = by_layout(arrivals, |arrival| &arrival.frame);
-    if let Some(path) = &args.truth {
-        Output::create(path)?.write_with(|out| {
-            writeln!(out, "time,id,spoofed")?;
-            for arrival in groups.iter().flatten() {
-                writeln!(out, "{},{},{}", arrival.frame.time_s, arrival.frame.id, u8::from(arrival.staged_spoof))?;
-            }
-            Ok(())
-        })?;
-    }
+    let spoofed: Vec<bool> = groups.iter().flatten().map(|arrival| arrival.staged_spoof).collect();
     let frames = |group: Vec<Arrival>| group.into_iter().map(|arrival| arrival.frame).collect();
-    write_layouts(&groups.into_iter().map(frames).collect::<Vec<_>>(), &args.output, &[])
+    let groups: Vec<Vec<Frame>> = groups.into_iter().map(frames).collect();
+    write_layouts(&groups, &args.output, &[])?;
+    let Some(truth) = truth else { return Ok(()) };
+    truth.write_with(|out| {
+        writeln!(out, "time,id,spoofed")?;
+        for (frame, spoofed) in groups.iter().flatten().zip(spoofed) {
+            writeln!(out, "{},{},{}", frame.time_s, frame.id, u8::from(spoofed))?;
+        }
+        Ok(())
+    })
 }

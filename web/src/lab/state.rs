@@ -114,8 +114,15 @@ impl Lab {
     }
 
     pub fn add_captures(self, files: &Array) {
-        let files = files.iter().map(File::unchecked_from_js);
-        self.captures.update(|captures| captures.extend(files.map(|file| (file.name(), (file, false)))));
+        let stamp = |file: &File| (file.size(), file.last_modified());
+        self.captures.update(|captures| {
+            for file in files.iter().map(File::unchecked_from_js) {
+                let (name, own) = (file.name(), stamp(&file));
+                if stamp(&captures.entry(name.clone()).or_insert((file, false)).0) != own {
+                    self.page.complain(format!("Another {name} is among the captures. Remove it, or rename this one."));
+                }
+            }
+        });
     }
 
     pub fn is_busy(self) -> bool {

@@ -2,7 +2,7 @@
 
 use super::{
     Splitter, cell,
-    columns::{Columns, FEWEST_PLAIN_COLUMNS, Value},
+    columns::{Columns, FEWEST_PLAIN_COLUMNS, Value, ambiguous},
 };
 use crate::{FormatError, Report, clock::unix_time_s};
 
@@ -13,6 +13,9 @@ const MOST_ROWS: usize = 1000;
 const MOST_RISING_COLUMNS: usize = 3;
 /// A Unix time is at least this many times the row's median. Values can be as large, but then they all are.
 const UNIX_TIME_OVER_MEDIAN: f64 = 1e4;
+/// No subcarrier stays this many times above the upper quartile of its row, in most of this many rows.
+const OUTSIZE_OVER_QUARTILE: f32 = 30.0;
+const OUTSIZE_ROWS: usize = 100;
 
 /// Gives nothing unless the row is numbers, with at most a date and an id. `later_text` is what follows it.
 pub(super) fn columns(
@@ -52,6 +55,13 @@ pub(super) fn columns(
             place + 1
         ));
     }
+    if let Some(place) = outsize(cells, &places, later_text, splitter)? {
+        return Err(ambiguous(format!(
+            "column {} is far larger than the others, and as a subcarrier it would make all senders alike; \
+             delete it, or name the columns in a header",
+            place + 1
+        )));
+    }
     columns.values = places.into_iter().map(Value::Whole).collect();
     let count = columns.values.len();
     report.note(&format!("the table has no header, so its {count} columns of numbers are taken as subcarriers"));
@@ -86,6 +96,38 @@ fn unix_times(cells: &[&str], places: &[usize], decimal_comma: bool) -> Vec<usiz
     places.iter().copied().filter(is_time).collect()
 }
 
+fn whole_lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut lines = text.split(|byte| b"\r\n".contains(byte));
+    // The text may end within a line.
+    lines.next_back();
+    lines.filter(|line| !line.is_empty())
+}
+
+/// The first of `places` that dwarfs the others in most of the first rows.
+fn outsize(
+    cells: &[&str],
+    places: &[usize],
+    later_text: &[u8],
+    splitter: &mut Splitter,
+) -> Result<Option<usize>, FormatError> {
+    let (decimal_comma, mut counts, mut rows) = (splitter.decimal_comma(), vec![0; places.len()], 0);
+    let mut count = |row: &[&str]| {
+        let size = |&place: &usize| cell::complex(row.get(place)?, decimal_comma).map(|(value, _)| value.norm());
+        let mut sizes: Vec<f32> = places.iter().filter_map(size).filter(|&size| size > 0.0).collect();
+        sizes.sort_unstable_by(f32::total_cmp);
+        if let Some(quartile) = sizes.get(3 * sizes.len().saturating_sub(1) / 4) {
+            let is_outsize = |place| size(place).is_some_and(|size| size > OUTSIZE_OVER_QUARTILE * quartile);
+            counts.iter_mut().zip(places).for_each(|(count, place)| *count += usize::from(is_outsize(place)));
+            rows += 1;
+        }
+    };
+    count(cells);
+    for line in whole_lines(later_text).take(OUTSIZE_ROWS) {
+        count(&splitter.split(line)?);
+    }
+    Ok(counts.iter().position(|count| 2 * count > rows).map(|at| places[at]))
+}
+
 /// The few `places` at either end whose numbers rise over the first rows and never fall.
 fn rising(
     cells: &[&str],
@@ -96,10 +138,7 @@ fn rising(
     let decimal_comma = splitter.decimal_comma();
     let first = real_numbers(cells, decimal_comma);
     let (mut rising, mut last, mut rows) = (places.to_vec(), first.clone(), 1);
-    let mut lines = later_text.split(|byte| b"\r\n".contains(byte));
-    // The text may end within a line.
-    lines.next_back();
-    for line in lines.filter(|line| !line.is_empty()).take(MOST_ROWS) {
+    for line in whole_lines(later_text).take(MOST_ROWS) {
         let row = real_numbers(&splitter.split(line)?, decimal_comma);
         if row.len() == first.len() && rising.iter().any(|&place| !row[place].is_nan()) {
             rising.retain(|&place| row[place] >= last[place]);

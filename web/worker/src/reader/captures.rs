@@ -1,5 +1,7 @@
 //! The dropped files as frames.
 
+use std::path::Path;
+
 use tlpha_core::{
     OpenOptions,
     csi::Frame,
@@ -40,8 +42,13 @@ pub fn open(position: usize, settings: &ReadSettings, meter: &Meter) -> Result<C
     };
     let raw_iq = settings.raw_iq.as_ref().map(iq_info).transpose()?;
     let options = OpenOptions { csi, raw_iq, receiver: receiver(&settings.receiver)? };
+    if dropped::has_earlier_namesake(position, |name| name.file_name().filter(|_| is_sigmf_metadata(name))) {
+        return Err(bad_option(
+            "another SigMF recording has this name, so their samples would be confused; rename one",
+        ));
+    }
     // a/log.dat and b/log.dat may be two senders, and under one id each would pass for the other.
-    if dropped::has_earlier_namesake(position) {
+    if dropped::has_earlier_namesake(position, Path::file_stem) {
         let mut capture = dropped::open(position, &options, &None)?;
         if let Some(id) = capture.next().and(capture.id_from_name()) {
             return Err(bad_option(format!(
@@ -50,6 +57,10 @@ pub fn open(position: usize, settings: &ReadSettings, meter: &Meter) -> Result<C
         }
     }
     dropped::open(position, &options, meter)
+}
+
+fn is_sigmf_metadata(name: &Path) -> bool {
+    name.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("sigmf-meta"))
 }
 
 fn iq_info(raw: &RawIq) -> Result<IqInfo, FormatError> {

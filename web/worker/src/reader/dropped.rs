@@ -2,6 +2,7 @@
 
 use std::{
     cell::RefCell,
+    ffi::OsStr,
     io::{self, Read, Seek, SeekFrom},
     path::Path,
     sync::Arc,
@@ -11,7 +12,7 @@ use js_sys::{Array, Uint8Array};
 use tlpha_core::{
     OpenOptions,
     formats::{Capture, FormatError},
-    is_companion, open_capture,
+    open_capture, sigmf_datasets,
 };
 use wasm_bindgen::JsCast;
 use web_sys::{File, FileReaderSync};
@@ -39,11 +40,16 @@ pub fn total_bytes() -> f64 {
 /// Each capture's position and name.
 pub fn captures() -> Vec<(usize, String)> {
     let names = NAMES.with_borrow(Vec::clone);
-    names.iter().cloned().enumerate().filter(|(_, name)| !is_companion(Path::new(name), &names)).collect()
+    let datasets = sigmf_datasets(&names, |path| reader(0, path, &None));
+    names.into_iter().enumerate().filter(|(_, name)| !datasets.contains(Path::new(name))).collect()
 }
 
-pub fn has_earlier_namesake(position: usize) -> bool {
-    NAMES.with_borrow(|names| names.get(position).is_some_and(|name| names[..position].contains(name)))
+/// Whether an earlier file's name gives the same `part`. A page is not told which folder a file is from.
+pub fn has_earlier_namesake(position: usize, part: fn(&Path) -> Option<&OsStr>) -> bool {
+    NAMES.with_borrow(|names| {
+        let own = names.get(position).and_then(|name| part(Path::new(name)));
+        own.is_some() && names[..position].iter().any(|name| part(Path::new(name)) == own)
+    })
 }
 
 /// Told the size of every block that is read.
@@ -51,21 +57,18 @@ pub type Meter = Option<Arc<dyn Fn(usize) + Send + Sync>>;
 
 pub fn open(position: usize, options: &OpenOptions, meter: &Meter) -> Result<Capture, FormatError> {
     let name = FILES.with_borrow(|files| files.get(position).map(File::name)).unwrap_or_default();
-    open_capture(Path::new(&name), options, |path| {
-        FILES.with_borrow(|files| {
-            // Files from different folders can share a name, so the one asked for comes first.
-            let named = |&at: &usize| files.get(at).is_some_and(|file| Path::new(&file.name()) == path);
-            let file = [position].into_iter().chain(0..files.len()).find(named);
-            let file = file.ok_or_else(|| io::Error::other("choose it together with this file"))?;
-            Ok(Reader {
-                file,
-                length: files[file].size() as u64,
-                position: 0,
-                blocks: Vec::new(),
-                meter: meter.clone(),
-            })
-        })
-    })
+    open_capture(Path::new(&name), options, |path| reader(position, path, meter))
+}
+
+/// Files from different folders can share a name, so the one at `position` comes first.
+fn reader(position: usize, path: &Path, meter: &Meter) -> io::Result<Reader> {
+    let file = NAMES.with_borrow(|names| {
+        let named = |&at: &usize| names.get(at).is_some_and(|name| Path::new(name) == path);
+        [position].into_iter().chain(0..names.len()).find(named)
+    });
+    let file = file.ok_or_else(|| io::Error::other("choose it together with this file"))?;
+    let length = FILES.with_borrow(|files| files[file].size() as u64);
+    Ok(Reader { file, length, position: 0, blocks: Vec::new(), meter: meter.clone() })
 }
 
 struct Reader {
