@@ -2,12 +2,13 @@
 # Installs the programs that the tests drive, if they are missing.
 set -euo pipefail
 
+node -e 'process.exit(parseInt(process.versions.node) < 26 ? 1 : 0)' 2>/dev/null || { echo "The tests need Node.js 26." >&2; exit 1; }
+
 missing=()
 need() { command -v "$1" >/dev/null || missing+=("${@:2}"); }
 
 need "${CHROMIUM:-chromium}" chromium fonts-dejavu-core fonts-liberation
 need "${FIREFOX:-firefox-esr}" firefox-esr
-need npm nodejs npm
 need g++ g++
 need ip iproute2
 need openssl openssl

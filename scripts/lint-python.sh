@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 venv=${XDG_CACHE_HOME:-$HOME/.cache}/tlpha/python
 if [ ! -x "$venv/bin/mypy" ]; then
     python3 -m venv "$venv"
-    "$venv/bin/pip" install --quiet mypy==2.5.0 ruff==0.17.8 numpy
+    "$venv/bin/pip" install --quiet mypy==2.5.0 ruff==0.17.9 numpy
 fi
 "$venv/bin/ruff" check --no-cache .
 # Each folder of scripts stands alone. The peers that benchmarks import are not installed.

@@ -18,7 +18,8 @@ jobs:
           path: |
             ~/.cache/tlpha
             target/web
-          key: page-${{ hashFiles('Cargo.lock', 'Cargo.toml', 'environment.yml') }}
+          key: page-${{ hashFiles('Cargo.lock', 'Cargo.toml', 'scripts/with-tools.sh') }}
+      - run: rustup toolchain install 1.100 --profile minimal && rustup default 1.100
       - run: make site
       - uses: actions/upload-artifact@v4
         with:

@@ -37,8 +37,8 @@ jobs:
         with:
           name: page
           path: target/page
-      - run: rustup toolchain install 1.96.0 --profile minimal
-      - run: cargo +1.96.0 build --release --locked --bin tlpha
+      - run: rustup toolchain install 1.100 --profile minimal
+      - run: cargo +1.100 build --release --locked --bin tlpha
         env:
           TLPHA_PAGE: ${{ github.workspace }}/target/page
       - name: Enrol and verify with the binary

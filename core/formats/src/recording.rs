@@ -90,7 +90,7 @@ impl<W: Write> Recorder<W> {
     }
 
     fn append(&mut self, mark: &[u8], record: &impl Serialize, values: &[Complex32]) {
-        let mut body = postcard::to_stdvec(record).expect("records are plain data");
+        let mut body = postcard::to_vec(record).expect("records are plain data");
         body.extend(values.iter().flat_map(|value| [value.re, value.im]).flat_map(f32::to_le_bytes));
         for part in [mark, &(body.len() as u32).to_le_bytes(), &crc32fast::hash(&body).to_le_bytes(), &body] {
             self.bytes.extend_from_slice(part);

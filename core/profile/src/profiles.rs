@@ -28,7 +28,7 @@ pub enum LoadError {
     #[error("the profiles are stored in version {0}, and this release reads version {VERSION}")]
     Version(u8),
     #[error("the profiles are cut short or damaged: {0}")]
-    Encoding(#[from] postcard::Error),
+    Encoding(#[from] tlpha_csi::protocol::DecodeError),
     #[error("the profile of '{0}' is damaged")]
     Damaged(DeviceId),
     #[error("the profiles are for {0}, which is not the layout expected")]
@@ -73,7 +73,7 @@ impl Profiles {
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        postcard::to_stdvec(&(VERSION, &self.stored)).expect("every stored sequence has a known length")
+        postcard::to_vec(&(VERSION, &self.stored)).expect("every stored sequence has a known length")
     }
 
     pub fn from_bytes(bytes: &[u8], layout: &Layout) -> Result<Self, LoadError> {

@@ -29,10 +29,13 @@ pub const VERSION: u32 = 1;
 
 #[derive(Debug, thiserror::Error)]
 #[error("malformed message: {0}")]
-pub struct MalformedMessage(#[from] postcard::Error);
+pub struct MalformedMessage(#[from] DecodeError);
+
+/// What postcard gives when it cannot read a slice.
+pub type DecodeError = postcard::DeserializerError<postcard::UnexpectedEnd, std::convert::Infallible>;
 
 pub fn encode(message: &impl Serialize) -> Vec<u8> {
-    postcard::to_stdvec(message).expect("protocol types have no maps of unknown length")
+    postcard::to_vec(message).expect("protocol types have no maps of unknown length")
 }
 
 pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, MalformedMessage> {
