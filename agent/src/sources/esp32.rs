@@ -25,7 +25,7 @@ pub fn open(Options { port: path, baud }: Options) -> Result<Box<dyn Source>> {
         "No CSI arrives. Check that the firmware prints CSI_DATA lines at {baud} baud, and that a device sends on its channel."
     );
     Ok(Box::new(Feed::start(format!("esp32:{path}"), hint, move |outlet| {
-        for reconnections in 0.. {
+        for reconnections in 0..=u64::MAX {
             outlet.state().reconnections = Some(reconnections);
             let ended = relay(port, &ReadOptions::default(), outlet, |_, _| ControlFlow::Continue(()));
             let cause = ended.err().map_or("it was closed".into(), |error| error.to_string());

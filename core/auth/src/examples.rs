@@ -63,7 +63,7 @@ impl Examples {
         for (name, (_, parts)) in arrays.extract_if(.., |name, _| name.starts_with(PREFIX)) {
             let id = DeviceId::from(&name[PREFIX.len()..]);
             let frame = |parts: &[f32]| {
-                let values = parts.chunks_exact(2).map(|pair| Complex32::new(pair[0], pair[1])).collect();
+                let values = parts.as_chunks().0.iter().map(|&[re, im]| Complex32::new(re, im)).collect();
                 Frame::new(0.0, id.clone(), layout.clone(), values)
             };
             let frames: Vec<Frame> = parts.chunks(2 * layout.values_per_frame()).map(frame).collect();

@@ -108,7 +108,7 @@ impl Windowed {
     }
 
     fn standardise(&self, measures: &mut [f32]) {
-        for (value, scale) in measures.iter_mut().zip(self.scaling.chunks_exact(2).cycle()) {
+        for (value, scale) in measures.iter_mut().zip(self.scaling.as_chunks::<2>().0.iter().cycle()) {
             *value = (*value - scale[0]) / scale[1];
         }
     }

@@ -75,7 +75,8 @@ fn path_loss_db(distance_m: f64) -> f64 {
 impl Link for RayleighLink {
     fn estimate(&self, time_s: f64, _: &mut Generator) -> Vec<Complex32> {
         let mut values = vec![Complex32::ZERO; self.layout.values_per_frame()];
-        for (chain, faders) in values.chunks_exact_mut(SUBCARRIERS).zip(self.faders.chunks_exact(TAPS)) {
+        for (chain, faders) in values.as_chunks_mut::<SUBCARRIERS>().0.iter_mut().zip(self.faders.as_chunks::<TAPS>().0)
+        {
             for (tap, (fader, amplitude)) in faders.iter().zip(self.amplitudes).enumerate() {
                 let turns = tap as f64 * self.tap_interval_s * SPACING_HZ;
                 add_path(chain, self.layout.subcarriers(), fader.at(time_s) * amplitude, turns);

@@ -75,11 +75,11 @@ struct PaperLink {
 impl Link for PaperLink {
     fn estimate(&self, time_s: f64, random: &mut Generator) -> Vec<Complex32> {
         let sent = OFDM.transmit(random);
-        let through_chain = |faders: &[Fader]| {
+        let through_chain = |faders: &[Fader; PATHS]| {
             let gains = faders.iter().zip(self.amplitudes).map(|(fader, amplitude)| fader.at(time_s) * amplitude);
             OFDM.receive(&sent, self.delays.into_iter().zip(gains))
         };
-        self.faders.chunks_exact(PATHS).flat_map(through_chain).collect()
+        self.faders.as_chunks::<PATHS>().0.iter().flat_map(through_chain).collect()
     }
 
     fn neighbour(&self, wavelengths: f64, random: &mut Generator) -> Box<dyn Link> {

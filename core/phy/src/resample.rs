@@ -84,8 +84,8 @@ impl Resampler {
 #[inline(always)]
 fn weighted_sum<S: Simd>(simd: S, window: &[Complex32], before: &[f32], after: &[f32], share: f32) -> Complex32 {
     let mut sums = f32x16::splat(simd, 0.0);
-    let taps = before.chunks_exact(16).zip(after.chunks_exact(16));
-    for (values, (before, after)) in bytemuck::cast_slice::<_, f32>(window).chunks_exact(16).zip(taps) {
+    let taps = before.as_chunks::<16>().0.iter().zip(after.as_chunks::<16>().0);
+    for (values, (before, after)) in bytemuck::cast_slice::<_, f32>(window).as_chunks::<16>().0.iter().zip(taps) {
         let (before, after) = (f32x16::from_slice(simd, before), f32x16::from_slice(simd, after));
         sums += f32x16::from_slice(simd, values) * (before + (after - before) * share);
     }

@@ -31,7 +31,7 @@ pub fn points(lesson: &[Frame], probes: &[Probe], settings: Settings) -> Vec<Poi
             for (&subcarrier, &amplitude) in first.layout.subcarriers().iter().zip(query.values()) {
                 add(Measure::Amplitude, amplitude, Measure::Subcarrier, subcarrier.into());
             }
-            for (row, pair) in (1..).zip(matrix.chunks_exact(2).rev()) {
+            for (row, pair) in (1..).zip(matrix.as_chunks::<2>().0.iter().rev()) {
                 add(Measure::Distance, pair[0], Measure::WindowFrame, row.into());
                 add(Measure::Correlation, pair[1], Measure::WindowFrame, row.into());
             }

@@ -80,7 +80,7 @@ impl Element {
     pub fn text(self, item: &[u8]) -> String {
         let text: String = match (self.kind, self.bytes) {
             (Kind::Unicode, _) => {
-                let code_points = item.chunks_exact(4).map(|unit| self.endian.u32(unit, 0));
+                let code_points = item.as_chunks::<4>().0.iter().map(|unit| self.endian.u32(unit, 0));
                 code_points.map(|point| char::from_u32(point).unwrap_or(char::REPLACEMENT_CHARACTER)).collect()
             }
             (Kind::Bytes, _) => String::from_utf8_lossy(item).into_owned(),

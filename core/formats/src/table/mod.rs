@@ -37,7 +37,7 @@ impl Splitter {
     /// For lines like `line`. A comma may be a decimal one, so other separators go first.
     pub fn like(line: &[u8]) -> Self {
         let count = |wanted: &u8| line.iter().filter(|byte| *byte == wanted).count();
-        let separator = [b'\t', b';', b'|'].into_iter().find(|byte| count(byte) > count(&b',') / 4);
+        let separator = b"\t;|".iter().copied().find(|byte| count(byte) > count(&b',') / 4);
         let separator = separator.unwrap_or(if line.contains(&b',') { b',' } else { b' ' });
         let parser = csv_core::ReaderBuilder::new().delimiter(separator).build();
         Self { separator, parser, text: Vec::new(), ends: Vec::new() }
