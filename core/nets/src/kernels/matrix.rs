@@ -162,13 +162,20 @@ impl Product<'_> {
 
     #[inline(always)]
     fn run_with<S: Simd>(&self, simd: S, output: &mut [f32]) {
-        // Only AVX-512 has the registers for tiles of eight rows.
-        let tall = if S::f32s::LEN == LANES { self.left.rows / 8 * 8 } else { 0 };
+        // AVX-512 has the registers for tiles of eight rows, and AVX2 for six. Those go in pairs, so that fours fit the rest.
+        let tall = match S::f32s::LEN {
+            LANES => self.left.rows / 8 * 8,
+            8 => self.left.rows / 12 * 12,
+            _ => 0,
+        };
         let short = self.left.rows / 4 * 4;
         let slice = (SLICE_VALUES >> self.right.row_step.min(self.right.columns).ilog2()).max(LEAST_SLICE_DEPTH);
         for start in (0..self.right.rows).step_by(slice) {
             let depth = start..self.right.rows.min(start + slice);
-            self.band::<S, 8, 2>(simd, 0..tall, &depth, output);
+            match S::f32s::LEN {
+                8 => self.band::<S, 6, 2>(simd, 0..tall, &depth, output),
+                _ => self.band::<S, 8, 2>(simd, 0..tall, &depth, output),
+            }
             // With four lanes, a group's whole width is the quicker tile.
             match S::f32s::LEN {
                 4 => self.band::<S, 2, 4>(simd, tall..short, &depth, output),
