@@ -162,25 +162,23 @@ impl Product<'_> {
 
     #[inline(always)]
     fn run_with<S: Simd>(&self, simd: S, output: &mut [f32]) {
-        // AVX-512 has the registers for tiles of eight rows, and AVX2 for six. Those go in pairs, so that fours fit the rest.
+        let short = self.left.rows / 4 * 4;
+        // AVX-512 has the registers for tiles of eight rows, and AVX2 for six. Those go in pairs, so fours fit the rest.
         let tall = match S::f32s::LEN {
             LANES => self.left.rows / 8 * 8,
             8 => self.left.rows / 12 * 12,
-            _ => 0,
+            _ => short,
         };
-        let short = self.left.rows / 4 * 4;
         let slice = (SLICE_VALUES >> self.right.row_step.min(self.right.columns).ilog2()).max(LEAST_SLICE_DEPTH);
         for start in (0..self.right.rows).step_by(slice) {
             let depth = start..self.right.rows.min(start + slice);
             match S::f32s::LEN {
+                LANES => self.band::<S, 8, 2>(simd, 0..tall, &depth, output),
                 8 => self.band::<S, 6, 2>(simd, 0..tall, &depth, output),
-                _ => self.band::<S, 8, 2>(simd, 0..tall, &depth, output),
+                // With four lanes, a group's whole width is the quicker tile.
+                _ => self.band::<S, 2, 4>(simd, 0..tall, &depth, output),
             }
-            // With four lanes, a group's whole width is the quicker tile.
-            match S::f32s::LEN {
-                4 => self.band::<S, 2, 4>(simd, tall..short, &depth, output),
-                _ => self.band::<S, 4, 2>(simd, tall..short, &depth, output),
-            }
+            self.band::<S, 4, 2>(simd, tall..short, &depth, output);
             self.band::<S, 1, 4>(simd, short..self.left.rows, &depth, output);
         }
     }
